@@ -1,0 +1,256 @@
+"""Formats, dialects and layouts: each way of saving a table gives the same table."""
+
+import csv
+import gzip
+import io
+from datetime import date, datetime
+from decimal import Decimal
+
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mlpcore.tables import TableError, match_columns, read_table
+
+CLEAN = "city,price,rooms\nZürich,1250.5,3\nLa Coruña,980.25,2\nCrèvecœur,-2.5,10\n"
+EXPECTED = {
+    "city": ["Zürich", "La Coruña", "Crèvecœur"],
+    "price": [1250.5, 980.25, -2.5],
+    "rooms": [3, 2, 10],
+}
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+BODY = CLEAN.partition("\n")[2]
+ROWS = [list(EXPECTED), *zip(*EXPECTED.values(), strict=True)]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "table"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, **options)
+
+    return read
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def parquet(columns):
+    pyarrow.parquet.write_table(pa.table(columns), file := io.BytesIO())
+    return file.getvalue()
+
+
+SAVED = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "decimal commas": EUROPEAN,
+    "thousands points": EUROPEAN.replace("1250", "1.250"),
+    "thousands spaces": EUROPEAN.replace("1250", "1\u202f250"),
+    "thousands commas": CLEAN.replace("1250.5", '"1,250.5"'),
+    "aligned": " " + CLEAN.replace(",", " \t ").replace("La Coruña", '"La Coruña"'),
+    "padded": CLEAN.replace(",", " , "),
+    "padded quotes": CLEAN.replace("1250.5", '"1,250.5"').replace(",", ", ").replace(", 25", ",25"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "separate accents": CLEAN.replace("ü", "u\u0308"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "title": "Prices, by city\n\n" + CLEAN,
+    "padded title": "Prices,,\nExported,2024-05-01,\n,,\n" + CLEAN,
+    "group names": "Place,Flat,\n" + CLEAN,
+    "sep line": "sep=;\n" + EUROPEAN,
+    "blank rows": "\n" + CLEAN.replace("3\n", "3\n\n  \n, ,\n") + ",,\n,\n",
+    "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "separator ends rows only": "city,price,rooms\n" + BODY.replace("\n", ",\n"),
+    "separator ends header only": "city,price,rooms,\n" + BODY,
+    "leftover commas": EUROPEAN.replace("\n", ";;,,\n") + ";;;;,,,\n",
+    "gzip": gzip.compress(CLEAN.encode()),
+    "parquet": parquet(EXPECTED),
+    "workbook": workbook(notes=[["Read me"]], data=ROWS),
+    "offset workbook": workbook(data=[["Prices"], [], *([None, *row] for row in ROWS)]),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_every_way_of_saving_gives_the_same_table(read, way):
+    pd.testing.assert_frame_equal(read(SAVED[way]), pd.DataFrame(EXPECTED), check_index_type=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        (BODY, [list(row) for row in ROWS[1:]]),
+        ("1,2,3\n", [[1, 2, 3]]),
+        ("1,5;2,5\n3,5;4,5\n", [[1.5, 2.5], [3.5, 4.5]]),
+        ('18.0   8  1\t"a b"\n15.5   6  2\t"c"\n', [[18, 8, 1, "a b"], [15.5, 6, 2, "c"]]),
+        ("Sales by day\n1,2,3\n4,5,6\n", [[1, 2, 3], [4, 5, 6]]),
+        ("p,x\ne,x\np,b\n", [["p", "x"], ["e", "x"], ["p", "b"]]),
+    ],
+)
+def test_columns_without_a_header_are_numbered(read, text, rows):
+    table = read(text)
+    assert list(table) == [f"column{n + 1}" for n in range(len(rows[0]))]
+    assert table.to_numpy().tolist() == rows
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("price\n1,5\n2,25\n", {"price": [1.5, 2.25]}),
+        ("full name\nAda King\nAl Poe\n", {"full name": ["Ada King", "Al Poe"]}),
+        ("at\n2024-01-31 10:00\n", {"at": [datetime(2024, 1, 31, 10)]}),
+        (",a\n0,x\n1,y\n", {"column1": [0, 1], "a": ["x", "y"]}),
+        (",a,b\nr,x,y\n", {"column1": ["r"], "a": ["x"], "b": ["y"]}),
+        ("0,1,2,y\n5,3,4,1\n", {"0": [5], "1": [3], "2": [4], "y": [1]}),
+        ('a,b\n1,"x\ny"\n2,5" nail\n', {"a": [1, 2], "b": ["x\ny", '5" nail']}),
+        ("a,tags\n1,x;y\n2,y;z\n", {"a": [1, 2], "tags": ["x;y", "y;z"]}),
+    ],
+)
+def test_lookalike_layouts(read, text, expected):
+    assert read(text).to_dict("list") == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options", "shape"),
+    [
+        ("land,2019,2020\nPeru,7,4\n", "line 1 could be.*--header", {"header": True}, (1, 3)),
+        ("1,oops,3\n4,5,6\n7,8,9\n", "line 1 could be", {"header": True}, (2, 3)),
+        ("red,big\n", "no data rows.*--no-header", {"header": False}, (1, 2)),
+        ("g,g\nw,h\n1,2\n3,4\n", "lines 1 and 2.*--skip-rows", {"skip_rows": 1}, (2, 2)),
+        (CLEAN + "Total,2228.25,15\n", "line 5.*'Total'.*--totals", {"totals": True}, (3, 3)),
+        (CLEAN + "Total,2228.25,15\n", "--no-totals", {"totals": False}, (4, 3)),
+        (
+            ("a,b\n" + "Москва" + ",1\n").encode("cp1251"),
+            "--encoding",
+            {"encoding": "cp1251"},
+            (1, 2),
+        ),
+        (workbook(a=ROWS, b=ROWS[:2]), "'a', 'b'.*--sheet", {"sheet": " B"}, (1, 3)),
+        (workbook(a=ROWS, b=ROWS[:2]), "--sheet", {"sheet": 2}, (3, 3)),
+    ],
+    ids=range(9),
+)
+def test_a_doubt_names_the_option_that_settles_it(read, content, message, options, shape):
+    with pytest.raises(TableError, match=message):
+        read(content)
+    assert read(content, **options).shape == shape
+
+
+BROKEN = {
+    "line 5 has 2 field": CLEAN + "Oslo,3",
+    "line 3 has 4 field": CLEAN.replace("980.25", "980,25"),
+    "line 2 has 2 field": "a,b,c\n1,2\n",
+    "line 2 has 3 field": "a,b\n1,2,3\n4,5,6\n",
+    "line 502 has 1 field": "a,b\n" + "1,2\n" * 500 + "3\n",
+    "line 2 has a quote": 'a,b\n1,"x\n2,y\n3,z\n',
+    "line 3 has a quote": 'a,b\n1,x\n2,"y',
+    "line 4 has a quote": 'a,b\n1,v\n1,w\n1,"x\n2,"y\n3,z\n',
+    "2 columns are named 'a'": "a,a\n1,2\n",
+    "holds no table": "",
+    "no data rows": "a,b\n",
+    "gzip file is damaged": SAVED["gzip"][:-9],
+    "Parquet file is damaged": SAVED["parquet"][:-9],
+    "not a workbook": SAVED["workbook"][:-99],
+    "column 'a' holds list": parquet({"a": [[1]]}),
+    "row 5, column 'price': 'soon'": workbook(data=[*ROWS, ["Oslo", "soon", 1]]),
+}
+
+
+@pytest.mark.parametrize("message", BROKEN)
+def test_a_broken_file_is_refused_in_one_line(read, message):
+    with pytest.raises(TableError, match=message) as refusal:
+        read(BROKEN[message])
+    assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"decimal": ";"},
+        {"delimiter": "::"},
+        {"encoding": "klingon"},
+        {"header": 0},
+        {"skip_rows": -1},
+        {"types": {"price": "float"}},
+    ],
+)
+def test_a_bad_option_is_named(read, options):
+    with pytest.raises(TableError, match=next(iter(options))):
+        read(CLEAN, **options)
+
+
+def test_a_very_long_cell_is_read(read):
+    assert len(read("a,b\n1," + "x" * 200_000 + "\n")["b"][0]) == 200_000
+
+
+def test_a_path_is_never_a_pattern(tmp_path):
+    (tmp_path / "a1.csv").write_text("x\n1\n")
+    (tmp_path / "a[1].csv").write_text("x\n2\n")
+    assert read_table(tmp_path / "a[1].csv")["x"].tolist() == [2]
+    with pytest.raises(TableError, match="local file"):
+        read_table(tmp_path / "*.csv")
+
+
+def test_a_workbook_keeps_its_stored_values(read):
+    rows = [["x", "mixed", "day", "ok", "id"], [1.234, 1.234, date(2024, 2, 1), True, 7]]
+    rows.append([2.0, "NA", datetime(2024, 3, 1, 12), False, 8])
+    table = read(workbook(data=rows), types={"id": "text"})
+    assert table.iloc[0].tolist() == [1.234, 1.234, datetime(2024, 2, 1), True, "7"]
+    assert table["day"][1] == datetime(2024, 3, 1, 12)
+
+
+def test_parquet_types_are_simplified(read):
+    columns = {
+        "small": pa.array([1], pa.int8()),
+        "money": [Decimal("1.25")],
+        "day": [date(2024, 2, 1)],
+        "label": pa.array(["007"]).dictionary_encode(),
+        "__index_level_0__": [5],
+    }
+    assert read(parquet(columns)).iloc[0].tolist() == [1, 1.25, datetime(2024, 2, 1), "007"]
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(
+    rows=st.lists(
+        st.tuples(
+            st.integers(-(10**12), 10**12),
+            st.floats(allow_nan=False, allow_infinity=False),
+            st.text('ab ,;"\n', max_size=6).map("x{}x".format),
+        ),
+        min_size=1,
+        max_size=6,
+    ),
+    delimiter=st.sampled_from(",;\t"),
+)
+def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, rows, delimiter):
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    with path.open("w", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows([("n", "x", "note"), *rows])
+    assert list(read_table(path, decimal=".").itertuples(index=False, name=None)) == rows
+
+
+def test_names_match_exactly_first_and_then_loosely():
+    found = match_columns(["age", "Price", "AGE", "gone"], [" price ", "Age", "age"])
+    assert found == {"age": "age", "Price": " price ", "AGE": "Age"}
+
+
+@pytest.mark.parametrize(("wanted", "found"), [(["ab"], ["Ab", "AB"]), (["Ab", "AB"], ["ab"])])
+def test_an_ambiguous_name_is_refused(wanted, found):
+    with pytest.raises(TableError, match="fits"):
+        match_columns(wanted, found)

@@ -1,0 +1,67 @@
+cmake_minimum_required(VERSION 3.21)
+project(mlpcore LANGUAGES CXX)
+
+option(MLPCORE_BINDINGS "Build the Python extension" ON)
+option(MLPCORE_CHECKS "Build the stand-alone C++ checks, for sanitizers and emulators" OFF)
+option(MLPCORE_EMULATED "Add the AVX-512 tiling on xsimd's emulated vectors, for tests" OFF)
+option(MLPCORE_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Link-time optimisation could move one instruction set's code into another's path.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${MLPCORE_WERROR})
+
+if(MSVC)
+  add_compile_options(/W3 /utf-8 /bigobj)
+else()
+  # The kernels ask for each FMA by name, so a loss rounds alike with and without its gradient.
+  add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno)
+endif()
+
+include(cmake/Headers.cmake)
+include(cmake/Kernels.cmake)
+
+add_library(engine OBJECT
+  cpp/base/thread_pool.cpp
+  cpp/kernels/dispatch.cpp
+  cpp/model/element.cpp
+  cpp/model/gauss_newton.cpp
+  cpp/model/loss_sum.cpp
+  cpp/model/model.cpp
+  cpp/model/predict.cpp
+  cpp/model/rows.cpp
+  cpp/model/tile.cpp
+  cpp/model/tile_sparse.cpp
+  cpp/model/tile_waves.cpp
+  cpp/optim/cholesky.cpp
+  cpp/optim/solver.cpp
+  cpp/train/trainer.cpp)
+find_package(Threads REQUIRED)
+target_include_directories(engine PUBLIC cpp)
+target_compile_definitions(engine PRIVATE ${KERNEL_DEFINITIONS} EIGEN_MPL2_ONLY)
+target_link_libraries(engine PUBLIC Threads::Threads PRIVATE xsimd Eigen3::Eigen)
+
+if(MLPCORE_BINDINGS)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  pybind11_add_module(_core
+    cpp/bindings/arrays.cpp
+    cpp/bindings/interpreter.cpp
+    cpp/bindings/model.cpp
+    cpp/bindings/module.cpp
+    cpp/bindings/objectives.cpp
+    cpp/bindings/training.cpp)
+  target_link_libraries(_core PRIVATE engine ${KERNEL_OBJECTS})
+  set_source_files_properties(cpp/bindings/module.cpp PROPERTIES COMPILE_DEFINITIONS
+    "MLPCORE_VERSION=\"${SKBUILD_PROJECT_VERSION_FULL}\";MLPCORE_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
+  install(TARGETS _core DESTINATION mlpcore)
+endif()
+
+if(MLPCORE_CHECKS)
+  add_executable(check_engine cpp/tests/check_engine.cpp)
+  target_link_libraries(check_engine PRIVATE engine ${KERNEL_OBJECTS})
+endif()

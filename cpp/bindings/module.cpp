@@ -1,0 +1,36 @@
+#include <atomic>
+
+#include "bindings/arrays.hpp"
+#include "bindings/model.hpp"
+#include "bindings/training.hpp"
+
+namespace {
+std::atomic<int> thread_limit{0};
+}
+
+// threadpoolctl recognises the library by these, and calls them. 0 means no limit.
+extern "C" PYBIND11_EXPORT int mlpcore_get_thread_limit() { return thread_limit; }
+extern "C" PYBIND11_EXPORT void mlpcore_set_thread_limit(int threads) { thread_limit = threads; }
+
+PYBIND11_MODULE(_core, module) {
+    using namespace mlpcore;
+    select_instruction_set(available_instruction_sets().front());
+    module.def("available_instruction_sets", &available_instruction_sets);
+    module.def("select_instruction_set", &select_instruction_set);
+    module.def("thread_limit", &mlpcore_get_thread_limit);
+    module.def("activation_ranges", [] {
+        py::dict ranges;
+        const auto [entries, size] = kernels<double>().activations;
+        for (Index i = 0; i < size; ++i) ranges[entries[i].name] = std::pair(entries[i].lowest, entries[i].highest);
+        return ranges;
+    });
+    module.attr("MAX_PARAMETERS") = kMaxParameters;
+    module.attr("MAX_THREADS") = kMaxThreads;
+    module.attr("COMPILER") = MLPCORE_COMPILER;
+    module.attr("VERSION") = MLPCORE_VERSION;
+    py::register_local_exception<BadData>(module, "BadData", PyExc_ValueError);
+    py::register_local_exception<Cancelled>(module, "Cancelled", PyExc_RuntimeError);
+    bind_rows(module);
+    bind_training(module);
+    bind_model(module);
+}

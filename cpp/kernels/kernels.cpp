@@ -1,0 +1,30 @@
+// Compiled once for each instruction set. The build defines MLPCORE_ARCH (xsimd's name for it),
+// MLPCORE_REGISTERS and MLPCORE_TABLE.
+#include "kernels/activations.hpp"
+#include "kernels/dots.hpp"
+#include "kernels/losses.hpp"
+#include "kernels/product.hpp"
+#include "kernels/transpose.hpp"
+#include "kernels/vectors.hpp"
+
+namespace mlpcore {
+namespace {
+
+template <class Entry, Index Size>
+constexpr Registry<Entry> registry(const Entry (&entries)[Size]) {
+    return {entries, Size};
+}
+
+template <class T>
+constexpr Kernels<T> kTable = {
+    kLanes<T>, registry(kActivations<T>), registry(kLosses<T>), product<T>, dots<T>, transpose<T>,
+    within<T>, dot<T>, combine<T>, adam<T>, rprop<T>,
+};
+
+}  // namespace
+
+// A constant: no code of this file runs until the CPU is known to support it.
+extern const InstructionSet MLPCORE_TABLE;
+constexpr InstructionSet MLPCORE_TABLE = {kTable<float>, kTable<double>};
+
+}  // namespace mlpcore

@@ -1,0 +1,104 @@
+// What the vector code offers. It is compiled once for each instruction set, and reached only
+// through these tables of function pointers.
+#pragma once
+
+#include "base/index.hpp"
+
+namespace mlpcore {
+
+enum class Store { assign, add, multiply };
+
+// C (store)= A B, where A(i, k) = a[i * a_row + k * a_depth] and B and C are row-major.
+// `columns` is rounded up to whole vectors, for which B and C must have room.
+template <class T>
+struct Product {
+    const T* a;
+    Index a_row, a_depth;
+    const T* b;
+    Index b_stride;
+    T* c;
+    Index c_stride;
+    Index rows, columns, depth;
+    Store store;
+};
+
+// Values for several rows of data. A unit's values lie side by side, one row to a vector lane, and
+// the next unit's start `stride` later. `rows` is rounded up to whole vectors.
+struct Shape {
+    Index units, rows, stride;
+};
+
+template <class T>
+struct Activation {
+    const char* name;
+    double lowest, highest;
+    bool rectifier;  // wants He's initial weights, not Glorot's
+    // Replaces v by f(v) and, unless `derivatives` is null, stores f′(v) there.
+    void (*apply)(T* values, T* derivatives, Shape shape, T slope);
+    // Null unless the units depend on each other. Finishes the step from ∂J/∂y ⊙ f′ to δ.
+    void (*couple)(const T* values, T* deltas, Shape shape);
+};
+
+template <class T>
+struct LossInput {
+    const T* outputs;
+    const T* targets;
+    const T* row_weights;
+    T* deltas;  // f′ on entry and δ on return; null for the value alone
+    Shape shape;
+    T parameter;  // Huber's threshold, or the quantile
+    T scale;      // multiplies δ
+};
+
+template <class T>
+struct Loss {
+    const char* name;
+    bool takes_logits;
+    double (*apply)(const LossInput<T>&);  // the weighted sum over rows
+};
+
+template <class T>
+struct AdamStep {
+    T beta1, beta2, mean_scale, root_scale, epsilon, decay;
+};
+
+template <class T>
+struct RpropStep {
+    T increase, decrease, smallest, largest;
+};
+
+template <class Entry>
+struct Registry {
+    const Entry* entries;
+    Index size;
+};
+
+template <class T>
+struct Kernels {
+    Index lanes;
+    Registry<Activation<T>> activations;  // identity first
+    Registry<Loss<T>> losses;
+
+    void (*product)(const Product<T>&);
+    // C (store)= A Bᵀ, where both have `depth` contiguous values a row, rounded up to whole vectors.
+    void (*dots)(const Product<T>&);
+    // to[j][i] = from[i][j]. Row i of `from` is row order[i], unless `order` is null.
+    void (*transpose)(const T* from, Index from_stride, const Index* order, Index rows,
+                      Index columns, T* to, Index to_stride);
+    bool (*within)(const T* values, Shape shape, T lowest, T highest);  // false for NaN
+
+    T (*dot)(const T* x, const T* y, Index size);
+    // out = a x + b y
+    void (*combine)(T* out, T a, const T* x, T b, const T* y, Index size);
+    void (*adam)(const AdamStep<T>&, const T* weights, const T* gradient, T* mean, T* square,
+                 T* direction, Index size);
+    void (*rprop)(const RpropStep<T>&, const T* gradient, T* previous, T* steps, T* direction,
+                  Index size);
+};
+
+struct InstructionSet {
+    Kernels<float> float32;
+    Kernels<double> float64;
+};
+
+}  // namespace mlpcore

@@ -1,0 +1,52 @@
+// Shared by the kernel headers, which only kernels.cpp includes.
+//
+// Everything in them is in an anonymous namespace, and they call no inline function from outside
+// xsimd. The linker keeps one copy of a shared inline function, and it might keep the AVX one.
+#pragma once
+
+#include <xsimd/xsimd.hpp>
+
+#include "kernels/kernels.hpp"
+
+#if defined(_MSC_VER)
+#define MLPCORE_UNROLL
+#else
+#define MLPCORE_UNROLL _Pragma("GCC unroll 16")
+#endif
+
+namespace mlpcore {
+namespace {
+
+template <class T>
+using Vec = xsimd::batch<T, MLPCORE_ARCH>;
+
+template <class T>
+constexpr Index kLanes = Vec<T>::size;
+
+template <class T>
+XSIMD_INLINE Vec<T> load(const T* from) {
+    return Vec<T>::load_unaligned(from);
+}
+
+template <class T>
+XSIMD_INLINE void store(T* to, Vec<T> value) {
+    value.store_unaligned(to);
+}
+
+constexpr Index smaller(Index a, Index b) { return a < b ? a : b; }
+
+// Calls visit(offset) for each vector of a tile.
+template <class T, class Visit>
+XSIMD_INLINE void each_vector(Shape shape, Visit visit) {
+    const Index end = shape.units * shape.stride;
+    if (shape.rows <= kLanes<T>) {
+        for (Index at = 0; at < end; at += shape.stride) visit(at);
+        return;
+    }
+    for (Index unit = 0; unit < end; unit += shape.stride) {
+        for (Index at = unit; at < unit + shape.rows; at += kLanes<T>) visit(at);
+    }
+}
+
+}  // namespace
+}  // namespace mlpcore

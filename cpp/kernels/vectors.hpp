@@ -1,0 +1,91 @@
+// Element-by-element arithmetic for the optimisers.
+#pragma once
+
+#include "kernels/simd.hpp"
+
+namespace mlpcore {
+namespace {
+
+// Calls visit(get, put) over [0, size), with vectors and then with scalars for the tail, so that
+// each formula is written once.
+template <class T, class Visit>
+XSIMD_INLINE void each_element(Index size, Visit visit) {
+    Index i = 0;
+    for (; i + kLanes<T> <= size; i += kLanes<T>) {
+        visit([i](const T* from) { return load(from + i); },
+              [i](T* to, Vec<T> value) { store(to + i, value); });
+    }
+    for (; i < size; ++i) {
+        visit([i](const T* from) { return from[i]; }, [i](T* to, T value) { to[i] = value; });
+    }
+}
+
+template <class T>
+bool within(const T* values, Shape shape, T lowest, T highest) {
+    typename Vec<T>::batch_bool_type inside(true);
+    each_vector<T>(shape, [&](Index at) {
+        const Vec<T> value = load(values + at);
+        inside = inside & ((value >= lowest) & (value <= highest));
+    });
+    return xsimd::all(inside);
+}
+
+template <class T>
+T dot(const T* x, const T* y, Index size) {
+    Vec<T> sums[4] = {Vec<T>(0), Vec<T>(0), Vec<T>(0), Vec<T>(0)};
+    Index i = 0;
+    while (i + 4 * kLanes<T> <= size) {
+        MLPCORE_UNROLL
+        for (auto& sum : sums) {
+            sum = xsimd::fma(load(x + i), load(y + i), sum);
+            i += kLanes<T>;
+        }
+    }
+    for (; i + kLanes<T> <= size; i += kLanes<T>) {
+        sums[0] = xsimd::fma(load(x + i), load(y + i), sums[0]);
+    }
+    T tail = 0;
+    for (; i < size; ++i) tail += x[i] * y[i];
+    return xsimd::reduce_add((sums[0] + sums[1]) + (sums[2] + sums[3])) + tail;
+}
+
+template <class T>
+void combine(T* out, T a, const T* x, T b, const T* y, Index size) {
+    each_element<T>(size, [=](auto get, auto put) { put(out, a * get(x) + b * get(y)); });
+}
+
+template <class T>
+void adam(const AdamStep<T>& step, const T* weights, const T* gradient, T* mean, T* square,
+          T* direction, Index size) {
+    each_element<T>(size, [=, s = step](auto get, auto put) {
+        const auto g = get(gradient);
+        const auto m = s.beta1 * get(mean) + (1 - s.beta1) * g;
+        const auto v = s.beta2 * get(square) + (1 - s.beta2) * g * g;
+        put(mean, m);
+        put(square, v);
+        const auto spread = xsimd::sqrt(v) * s.root_scale + s.epsilon;
+        put(direction, -s.mean_scale * m / spread - s.decay * get(weights));
+    });
+}
+
+template <class T>
+void rprop(const RpropStep<T>& step, const T* gradient, T* previous, T* steps, T* direction,
+           Index size) {
+    each_element<T>(size, [=, s = step](auto get, auto put) {
+        using V = decltype(get(gradient));
+        const auto by_sign = [](V x, V positive, V negative, V zero) {
+            return xsimd::select(x > V(0), positive, xsimd::select(x < V(0), negative, zero));
+        };
+        const V sign = by_sign(get(gradient), V(1), V(-1), V(0));
+        const V agreement = sign * get(previous);
+        const V scaled = get(steps) * by_sign(agreement, V(s.increase), V(s.decrease), V(1));
+        const V length = xsimd::min(xsimd::max(scaled, V(s.smallest)), V(s.largest));
+        const V kept = by_sign(agreement, sign, V(0), sign);  // after an overshoot, sit one out
+        put(steps, length);
+        put(previous, kept);
+        put(direction, -kept * length);
+    });
+}
+
+}  // namespace
+}  // namespace mlpcore

@@ -1,0 +1,23 @@
+// What a model says about rows. Results are row-major. Each throws BadData for input that is not
+// finite.
+#pragma once
+
+#include "base/team.hpp"
+#include "model/model.hpp"
+#include "model/rows.hpp"
+
+namespace mlpcore {
+
+// Writes the outputs of the last `count` layers to outputs[0], ..., outputs[count - 1].
+template <class T>
+void predict(const Model<T>& model, const Rows& inputs, T* const* outputs, Index count, Team& team);
+
+// Writes rows × outputs × inputs derivatives.
+template <class T>
+void input_jacobian(const Model<T>& model, const Rows& inputs, T* jacobian, Team& team);
+
+// Writes the rows as a network would see them.
+template <class T>
+void copy_rows(const Rows& rows, T* to, Team& team);
+
+}  // namespace mlpcore

@@ -1,0 +1,128 @@
+#include "train/trainer.hpp"
+
+#include "base/clock.hpp"
+
+namespace mlpcore {
+namespace {
+
+constexpr double kNotMeasured = std::numeric_limits<double>::quiet_NaN();
+
+// A loss this many times the first has diverged, even if it is still finite. Saturated or dead
+// units could otherwise bring the gradient to zero there and pass for convergence.
+constexpr double kBlowUp = 1e15;
+
+// Reading the clock takes a tenth of the shortest iterations, so it is read only every few
+// microseconds.
+class Deadline {
+public:
+    explicit Deadline(double seconds) : last_(now()), end_(last_ + seconds) {}
+
+    bool passed() {
+        if (++calls_ < period_) return false;
+        const double time = now();
+        if (time - last_ < 2e-6) period_ *= 2;
+        calls_ = 0;
+        last_ = time;
+        return time >= end_;
+    }
+
+private:
+    double last_, end_;
+    int calls_ = 0, period_ = 1;
+};
+
+}  // namespace
+
+template <class T>
+Trainer<T>::Trainer(Objective<T>& objective, Objective<T>* validation, const T* weights,
+                    const Method& method, State<T> state, Team& team)
+    : state_(std::move(state)),
+      problem_(objective, state_, team),
+      validation_(validation),
+      batched_(method.batch_size > 0),
+      comparable_(validation != nullptr || !(batched_ || method.tune_l2)),
+      resumed_(state_.vectors.count("best") > 0),
+      solver_(make_solver(problem_, method)),
+      best_(state_.vector("best", problem_.size())),
+      since_best_(state_.scalar("since_best")),
+      first_loss_(state_.scalar("first_loss")) {
+    problem_.here.weights.assign(weights);
+    if (!resumed_) best_.assign(weights);
+}
+
+template <class T>
+Record Trainer<T>::record(double step) {
+    const Point<T>& here = problem_.here;
+    const double held_out = validation_ ? validation_->evaluate(here.weights.data(), nullptr) : kNotMeasured;
+    return {here.loss, here.gradient_norm, step, held_out};
+}
+
+template <class T>
+double Trainer<T>::score(const Record& record) const {
+    return validation_ ? record.validation_loss : record.loss;
+}
+
+template <class T>
+bool Trainer<T>::diverged(const Record& record) const {
+    return !std::isfinite(record.loss + record.gradient_norm) || record.loss > kBlowUp * std::max(first_loss_, 1.0);
+}
+
+// A resumed run measures again what it could have stored, so its data may be new.
+template <class T>
+void Trainer<T>::start(bool measure) {
+    if (measure || !batched_ || !resumed_) {
+        problem_.evaluate(problem_.here);
+        first_loss_ = std::max(first_loss_, problem_.here.loss);
+    } else {
+        problem_.here.loss = problem_.here.gradient_norm = kNotMeasured;
+    }
+    records_.push_back(record(0));
+    best_score_ = score(records_.back());
+    if (resumed_ && comparable_ && since_best_ > 0) {
+        const double earlier = validation_ ? validation_->evaluate(best_.data(), nullptr) : problem_.value(best_.data());
+        if (!(best_score_ < earlier)) {
+            best_score_ = earlier;
+            return;
+        }
+    }
+    best_.assign(weights().data());
+    since_best_ = 0;
+}
+
+template <class T>
+typename Trainer<T>::Status Trainer<T>::advance(const Limits& limits) {
+    if (records_.empty()) throw std::logic_error("the trainer has not been started");
+    Deadline deadline(limits.seconds);
+    for (Index done = 0; done < limits.iterations; ++done) {
+        const Step step = solver_->iterate();
+        if (step.outcome == Step::kStalled) return kStalled;
+        ++problem_.iteration;
+        const Record latest = record(step.length);
+        records_.push_back(latest);
+        ++since_best_;
+        if (diverged(latest)) return kDiverged;
+        if (!comparable_ || score(latest) < best_score_) {
+            // An epoch's mean loss was measured before its last step, which may have overflowed.
+            if (batched_ && !std::isfinite(problem_.vectors.dot(weights().data(), weights().data()))) return kDiverged;
+            best_.assign(weights().data());
+            best_score_ = score(latest);
+            since_best_ = 0;
+        }
+        if (latest.loss <= limits.loss || latest.gradient_norm <= limits.gradient ||
+            since_best() >= limits.patience || deadline.passed()) {
+            break;
+        }
+    }
+    return kRunning;
+}
+
+template <class T>
+double Trainer<T>::best_loss() {
+    if (comparable_ && !validation_) return best_score_;
+    return problem_.value(best_.data());
+}
+
+template class Trainer<float>;
+template class Trainer<double>;
+
+}  // namespace mlpcore

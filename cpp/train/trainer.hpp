@@ -1,0 +1,62 @@
+#pragma once
+
+#include <vector>
+
+#include "optim/solver.hpp"
+
+namespace mlpcore {
+
+struct Record {
+    double loss, gradient_norm, step, validation_loss;
+};
+
+// A burst ends at the first iteration that meets any of these.
+struct Limits {
+    Index iterations;
+    double seconds, loss, gradient;
+    Index patience;
+};
+
+// Iterates a solver, records each iteration and keeps the best weights.
+template <class T>
+class Trainer {
+public:
+    enum Status { kRunning, kStalled, kDiverged };
+
+    // `state` is empty, or an earlier trainer's. `validation` may be null.
+    Trainer(Objective<T>& objective, Objective<T>* validation, const T* weights, const Method& method,
+            State<T> state, Team& team);
+
+    // Makes record 0. With batches, that costs a pass over the data, which `measure` can decline.
+    void start(bool measure);
+
+    Status advance(const Limits& limits);
+
+    // J at the best weights.
+    double best_loss();
+
+    const Buffer<T>& weights() const { return problem_.here.weights; }
+    const Buffer<T>& best_weights() const { return best_; }
+    Index since_best() const { return static_cast<Index>(since_best_); }
+    const std::vector<Record>& records() const { return records_; }
+    State<T>& state() { return state_; }
+
+private:
+    Record record(double step);
+    double score(const Record& record) const;
+    bool diverged(const Record& record) const;
+
+    State<T> state_;
+    Problem<T> problem_;
+    Objective<T>* const validation_;
+    const bool batched_;
+    const bool comparable_;  // whether recorded losses can rank weights
+    const bool resumed_;
+    std::unique_ptr<Solver<T>> solver_;
+    Buffer<T>& best_;
+    double &since_best_, &first_loss_;
+    double best_score_ = 0;
+    std::vector<Record> records_;
+};
+
+}  // namespace mlpcore

@@ -1,0 +1,124 @@
+"""Callers' arrays, checked and handed to the core without a copy wherever it can read them."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mlpcore import _core
+
+Array: TypeAlias = NDArray[Any]
+
+# Up to this many numbers, data that are read again and again are first put in the fastest form.
+COPY_LIMIT = 2**25
+
+
+def is_dask(data: Any) -> bool:
+    return type(data) is not np.ndarray and hasattr(data, "map_blocks") and hasattr(data, "dask")
+
+
+def is_sparse(data: Any) -> bool:
+    return hasattr(data, "tocsr")
+
+
+def numeric(name: str, data: Any) -> Array:
+    """`data` as an array of real numbers, of any shape."""
+    if isinstance(data, np.ndarray) and type(data) is not np.ndarray and np.ma.is_masked(data):
+        raise ValueError(f"{name} has masked values: fill or drop them first")
+    try:
+        array = np.asarray(data)
+        if array.dtype.kind == "O" and array.ndim > 0:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} is not a rectangular array of numbers: {error}") from None
+    if array.dtype.kind not in "fiub":
+        found = repr(data) if array.ndim == 0 else f"values of type {array.dtype}"
+        raise TypeError(f"{name} must hold real numbers, got {found}")
+    return array
+
+
+def require_shape(name: str, shape: tuple[int, ...], width: int, role: str) -> None:
+    """A flat array counts as one column."""
+    if shape[:1] == (0,):
+        raise ValueError(f"{name} has no rows: its shape is {shape}")
+    if shape[1:] != (width,) and (len(shape), width) != (1, 1):
+        hint = ""
+        if len(shape) == 1:
+            hint = "; for class labels, use mlpcore.datasets.one_hot" if role == "output" else "; write one row as [row]"
+        raise ValueError(
+            f"{name} must have shape (rows, {width}), a column for each {role} of the network, got {shape}{hint}"
+        )
+
+
+def pieces(array: Array) -> Iterator[tuple[int, Array]]:
+    """Runs of rows of a few megabytes, each with the number of its first row."""
+    step = max(1, 2**19 // max(1, math.prod(array.shape[1:])))
+    return ((first, array[first : first + step]) for first in range(0, len(array), step))
+
+
+def require_within(
+    name: str, array: Array, dtype: np.dtype[Any], lowest: float = -math.inf, highest: float = math.inf, why: str = ""
+) -> None:
+    """Raise for the first value that is not finite in `dtype`, or is out of range."""
+    for first, piece in pieces(array):
+        with np.errstate(all="ignore"):
+            cast = piece.astype(dtype, copy=False)
+            good = np.isfinite(cast) & (cast >= lowest) & (cast <= highest)
+        if good.all():
+            continue
+        place = np.unravel_index(np.argmin(good), good.shape)
+        cell = f"{name}[{', '.join(map(str, (first + place[0], *place[1:])))}] is {piece[place]}"
+        if not np.isfinite(piece[place]):
+            raise ValueError(f"{name} must not hold NaN or infinity, but {cell}")
+        raise ValueError(f"{cell}, {why}" if np.isfinite(cast[place]) else f"{cell}, which is too large for {dtype}")
+
+
+class Matrix:
+    """Rows of numbers for a network: a dense or sparse array, or rows the core already has."""
+
+    __slots__ = ("array", "dtype", "name", "rows")
+
+    def __init__(self, name: str, data: Any, width: int, role: str, dtype: np.dtype[Any], reused: bool = False) -> None:
+        self.name, self.dtype = name, dtype
+        self.array: Any = None
+        self.rows: _core.Rows
+        if type(data) is _core.Rows:
+            self.rows = data
+        elif is_sparse(data):
+            require_shape(name, data.shape, width, role)
+            self.array = csr = data.reshape(-1, width).tocsr()
+            require_within(f"{name}.data", numeric(name, csr.data), dtype)
+            self.rows = _core.Rows.sparse(csr.indptr, csr.indices, csr.data, width)
+        else:
+            array = numeric(name, data)
+            require_shape(name, array.shape, width, role)
+            self.array = array = array if array.ndim == 2 else array[:, None]
+            slow = array.dtype != dtype or not array.flags.c_contiguous
+            if reused and slow and array.size <= COPY_LIMIT and not isinstance(data, np.memmap):
+                with np.errstate(over="ignore"):
+                    array = np.ascontiguousarray(array, dtype)
+            self.rows = _core.Rows(array, None)
+
+    def explain(self, lowest: float = -math.inf, highest: float = math.inf, why: str = "") -> None:
+        """Raise for the value that the core refused, if it is here.
+
+        The core checks rows as it reads them, so good data never pay for a pass of their own.
+        """
+        if isinstance(self.array, np.ndarray):
+            require_within(self.name, self.array, self.dtype, lowest, highest, why)
+
+
+def digest(*arrays: Any) -> str:
+    """A hash of the shapes, types and values of dense or sparse arrays."""
+    import hashlib
+
+    state = hashlib.sha256()
+    for array in arrays:
+        parts = [] if array is None else [array.indptr, array.indices, array.data] if is_sparse(array) else [array]
+        state.update(repr([(part.shape, part.dtype.str) for part in parts]).encode())
+        for part in parts:
+            for _, piece in pieces(part):
+                state.update(piece.tobytes())
+    return state.hexdigest()

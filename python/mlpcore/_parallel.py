@@ -1,0 +1,43 @@
+"""Whole runs side by side. They spend their time in the core, which releases the GIL."""
+
+import threading
+from collections.abc import Callable
+
+from mlpcore import _core
+
+
+def run_jobs(count: int, workers: int, job: Callable[[int], bool], cancel: Callable[[], None]) -> None:
+    """Call job(0), job(1) and so on, starting them in order until one returns False.
+
+    After an exception, `cancel` ends the jobs that are running, and the exception is raised here.
+    The threads are daemons, unlike an executor's, so that they never hold up the interpreter's exit.
+    """
+    numbers = iter(range(count))
+    errors: list[BaseException] = []
+    going = True
+
+    def fail(error: BaseException) -> None:
+        errors.append(error)
+        cancel()
+
+    def work() -> None:
+        nonlocal going
+        try:
+            while going and not errors and (number := next(numbers, None)) is not None:
+                if not job(number):
+                    going = False
+        except BaseException as error:
+            fail(error)
+
+    threads = [threading.Thread(target=work, daemon=True) for _ in range(min(workers, count) - 1)]
+    for thread in threads:
+        thread.start()
+    work()
+    for thread in threads:
+        while thread.is_alive():
+            try:
+                thread.join(0.1)
+            except BaseException as error:
+                fail(error)
+    if errors:
+        raise next((error for error in errors if not isinstance(error, _core.Cancelled)), errors[0])

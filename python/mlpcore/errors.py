@@ -1,0 +1,13 @@
+"""The exceptions and warnings that are mlpcore's own."""
+
+
+class DivergenceWarning(RuntimeWarning):
+    """Training ended because the loss blew up."""
+
+
+class TooLargeError(MemoryError, ValueError):
+    """A request is past a limit or would not fit in memory. Nothing was allocated for it."""
+
+
+class FileFormatError(ValueError):
+    """A model or checkpoint file is damaged, of another kind, or from a newer mlpcore."""

@@ -1,0 +1,114 @@
+"""What training reports, during a run and after it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from mlpcore import _checks, _core
+from mlpcore._arrays import Array
+from mlpcore.layout import Layout
+from mlpcore.network import Network
+from mlpcore.stopping import Reason
+
+
+class History(NamedTuple):
+    """Arrays of iterations + 1 entries: entry 0 is the start, and entry t follows iteration t.
+
+    With batches, `loss`, `gradient_norm` and `step` are means over the epoch. `step` is α: the first
+    layer's for `Fixed`, and the damping for `lm`. `validation_loss` is NaN without validation rows,
+    and leaves out the penalty.
+    """
+
+    loss: Array
+    gradient_norm: Array
+    step: Array
+    validation_loss: Array
+
+
+class State(NamedTuple):
+    """Where a run stopped. Give it to `train(resume=...)` to go on exactly as if it had not."""
+
+    network: Network  # the last weights, which need not be the best
+    method: str
+    seed: int
+    scalars: dict[str, float]
+    vectors: dict[str, Array]
+
+    def __repr__(self) -> str:
+        return f"State({self.network}, method={self.method!r}, iteration={self.scalars['iteration']:.0f})"
+
+
+class RunSummary(NamedTuple):
+    """One run, at its best weights."""
+
+    loss: float
+    validation_loss: float
+    iterations: int
+    reason: Reason
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The best run of a call to `train`.
+
+    Attributes
+    ----------
+    network : Network
+        The best weights seen, by validation loss if there is one. Without it, batches and
+        `l2="auto"` give the last weights.
+    loss : float
+        J at those weights.
+    iterations : int
+    reason : Reason
+    message : str
+        The reason in a sentence.
+    l2 : float
+        The penalty: the one given, or the one that `l2="auto"` chose.
+    history : History
+    runs : tuple of RunSummary
+        One for the first run, and one for each restart.
+    state : State
+    """
+
+    network: Network
+    loss: float
+    iterations: int
+    reason: Reason
+    message: str
+    l2: float
+    history: History = field(repr=False)
+    runs: tuple[RunSummary, ...] = field(repr=False)
+    state: State = field(repr=False)
+
+
+@dataclass(eq=False, slots=True)
+class Progress:
+    """What a callback is given after each iteration. It returns True to stop training.
+
+    `run` is 0 for the first run and counts the restarts. The other numbers are as in `History`.
+    """
+
+    run: int
+    iteration: int
+    loss: float
+    gradient_norm: float
+    step: float
+    validation_loss: float
+    _layout: Layout = field(repr=False)
+    _trainer: _core.Trainer | None = field(repr=False)
+    _notes: dict[str, Any] = field(repr=False)
+
+    def _live(self) -> _core.Trainer:
+        if self._trainer is None:
+            raise RuntimeError("the weights and the rate can be reached only during the callback")
+        return self._trainer
+
+    @property
+    def network(self) -> Network:
+        """A copy of the current weights."""
+        return Network._wrap(self._layout, self._live().model())
+
+    def scale_rate(self, factor: float) -> None:
+        """Multiply a `Fixed` rule's rates by `factor` from the next iteration on."""
+        self._live().scale_rate(_checks.number("factor", factor, above=0))

@@ -1,0 +1,206 @@
+"""The two entry points to the engine: one gradient, and a whole training."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from mlpcore import _checks, _core
+from mlpcore._arrays import Array, digest, is_dask
+from mlpcore._examples import TRAINING_NAMES, VALIDATION_NAMES, Examples, ExampleSource
+from mlpcore._machine import require_memory, thread_count
+from mlpcore._method import Method, is_summed
+from mlpcore._restarts import Training
+from mlpcore._run import Task
+from mlpcore.directions import Direction
+from mlpcore.errors import DivergenceWarning
+from mlpcore.layout import Layout
+from mlpcore.losses import Loss, criterion_for
+from mlpcore.network import Network
+from mlpcore.result import Progress, Result, State
+from mlpcore.steps import StepRule
+from mlpcore.stopping import Reason, Stop
+
+_DEFAULT_STOP = Stop()
+
+
+def loss_and_gradient(
+    network: Network,
+    X: ArrayLike,
+    Y: ArrayLike,
+    loss: Loss = "squared",
+    *,
+    reduction: str = "mean",
+    l2: float = 0.0,
+    sample_weight: ArrayLike | None = None,
+    threads: int | None = None,
+) -> tuple[float, list[Array], list[Array]]:
+    """J, and its gradient by backpropagation. The arguments are as in `train`.
+
+    Returns
+    -------
+    J : float
+    weight_gradients : list of arrays shaped like `network.weights`
+    bias_gradients : list of arrays shaped like `network.biases`
+    """
+    layout = _layout_of(network)
+    examples = Examples(layout, X, Y, sample_weight, reused=False)
+    threads = thread_count(threads)
+    require_memory(layout.parameter_count * layout.numpy_dtype.itemsize * 6 * threads, "the gradient")
+    team = _core.Team(threads, False)
+    objective = examples.objective(network, criterion_for(loss, layout), is_summed(reduction), False, team)
+    try:
+        value, gradient = objective.evaluate(network._model, _checks.number("l2", l2, at_least=0), True)
+    except _core.BadData:
+        examples.explain()
+        raise
+    return value, *layout.split(gradient)
+
+
+def train(
+    network: Network,
+    X: ArrayLike,
+    Y: ArrayLike,
+    *,
+    direction: str | Direction = "steepest",
+    step: str | StepRule | None = None,
+    loss: Loss = "squared",
+    reduction: str = "mean",
+    l2: float | str = 0.0,
+    sample_weight: ArrayLike | None = None,
+    batch_size: int | None = None,
+    validation: tuple[ArrayLike, ArrayLike] | None = None,
+    stop: Stop = _DEFAULT_STOP,
+    restarts: int = 0,
+    seed: int = 0,
+    threads: int | None = None,
+    callback: Callable[[Progress], bool | None] | None = None,
+    progress: bool = False,
+    resume: State | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+) -> Result:
+    """Train from a network's weights, and return a new network with the record of its training.
+
+    Parameters
+    ----------
+    network : Network
+    X : array of shape (rows, inputs)
+        Dense, sparse, memory-mapped or Dask.
+    Y : array of shape (rows, outputs), or (rows,) for one output
+    direction : str or a settings object
+        "steepest", "momentum", "cg", "lbfgs", "rprop", "lm" or "adam".
+    step : Fixed, Adaptive, Parabolic or Wolfe, optional
+        By default, what suits the direction. "lm" and "rprop" take no rule.
+    loss : str, Huber or Quantile
+        "squared", "cross_entropy", "absolute", "huber", "quantile" or "poisson".
+    reduction : "mean" or "sum"
+        How the rows' losses make up J.
+    l2 : float or "auto"
+        Adds ½·l2·‖W‖², biases left out. "auto" is Bayesian regularisation, for "lm".
+    sample_weight : array of shape (rows,), optional
+        A weight of 2 is a repeated row, and 0 a dropped one.
+    batch_size : int, optional
+        Step after this many shuffled rows. An iteration is then an epoch.
+    validation : (X, Y), optional
+        Rows that choose the best weights and the best run, and that `Stop.patience` watches.
+    stop : Stop
+    restarts : int
+        Further runs from random weights. They end early once a run reaches `stop.loss`.
+    seed : int
+        For the restarts' weights and for shuffling.
+    threads : int, optional
+        By default, all that this process may use. The result does not depend on it.
+    callback : callable, optional
+        Given a `Progress` after each iteration. Returning True stops training, restarts included.
+    progress : bool
+        Show a progress bar.
+    resume : State, optional
+        An earlier `result.state`, to continue from for `stop.iterations` more.
+    checkpoint : path, optional
+        Save there as training goes, and carry on from there if the file exists.
+
+    Returns
+    -------
+    Result
+    """
+    layout = _layout_of(network)
+    method = Method.checked(layout, direction, step, loss, reduction, l2, batch_size)
+    _check_stop(stop, method, validation)
+    restarts, seed, threads = _checks.integer("restarts", restarts, 0), _checks.seed(seed), thread_count(threads)
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be a function, got {callback!r}")
+    if resume is not None:
+        _check_resume(resume, layout, method)
+    if validation is not None and not (isinstance(validation, tuple | list) and len(validation) == 2):
+        raise TypeError(f"validation must be a pair (X, Y), got {type(validation).__name__}")
+
+    with ExitStack() as stack:
+        examples = _examples(stack, layout, X, Y, sample_weight, TRAINING_NAMES)
+        if method.batch_size and not isinstance(examples, Examples):
+            raise ValueError(f"Dask arrays are trained on all rows at once, got batch_size={batch_size}")
+        held_out = validation and _examples(stack, layout, *validation, None, VALIDATION_NAMES)
+        store = on_burst = None
+        if checkpoint is not None:
+            from mlpcore._checkpoint import Checkpoint
+
+            start = digest((resume.network if resume else network).parameters)
+            data = examples.digest() + (held_out.digest() if held_out else "")
+            settings = {"network": layout, "starting weights": start, "seed": seed, **method._asdict()}
+            store = stack.enter_context(Checkpoint(checkpoint, data, settings))
+        if _checks.flag("progress", progress):
+            from mlpcore._progress_bar import progress_bar
+
+            on_burst = stack.enter_context(progress_bar(stop.iterations and stop.iterations * (restarts + 1)))
+        result = Training(
+            Task(examples, held_out or None, method, stop),
+            resume or network,
+            seed,
+            threads,
+            restarts,
+            callback=callback,
+            on_burst=on_burst,
+            checkpoint=store,
+        ).run()
+    if result.reason is Reason.DIVERGED:
+        warnings.warn(f"{result.message} The best weights so far are returned.", DivergenceWarning, stacklevel=2)
+    return result
+
+
+def _layout_of(network: Any) -> Layout:
+    if not isinstance(network, Network):
+        raise TypeError(f"network must be a Network, got {type(network).__name__}")
+    return network._layout
+
+
+def _examples(stack: ExitStack, layout: Layout, X: Any, Y: Any, weights: Any, names: tuple[str, str]) -> ExampleSource:
+    if not (is_dask(X) or is_dask(Y)):
+        return Examples(layout, X, Y, weights, names)
+    from mlpcore._cluster import ClusterExamples, cluster_client
+
+    return ClusterExamples(stack.enter_context(cluster_client()), layout, X, Y, weights, names)
+
+
+def _check_stop(stop: Any, method: Method, validation: Any) -> None:
+    if not isinstance(stop, Stop):
+        raise TypeError(f"stop must be a Stop, such as Stop(iterations=100), got {stop!r}")
+    if stop.patience is not None and validation is None:
+        raise ValueError(f"Stop(patience={stop.patience}) needs validation=(X_val, Y_val)")
+    if stop.iterations is None and method.scheduled:
+        raise ValueError("Adam's schedule must know when the run ends, but Stop.iterations is None")
+
+
+def _check_resume(resume: Any, layout: Layout, method: Method) -> None:
+    if not isinstance(resume, State):
+        raise TypeError(f"resume must be an earlier result.state, got {type(resume).__name__}")
+    if resume.network.layout != layout:
+        raise ValueError(f"resume is the state of another network, {resume.network}")
+    if resume.method != method.label:
+        raise ValueError(
+            f"resume is the state of {resume.method}, not {method.label}; "
+            "to change the method, train resume.network without resume"
+        )

@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <new>
 #include <system_error>
 #include <thread>
 
@@ -41,34 +42,63 @@ bool spin_until(Ready ready, double seconds) {
     }
 }
 
-struct alignas(kCacheLine) Job {
-    Job(Index task_count, FunctionRef<void(Index, int)> task_body)
-        : tasks(task_count), body(task_body) {}
-
-    // Runs `task` and then whichever others are unclaimed.
-    void work(Index task, int slot) {
-        try {
-            for (; task < tasks; task = next_task++) body(task, slot);
-        } catch (...) {
-            next_task = tasks;
-            if (!failed.exchange(true)) error = std::current_exception();
+// Each thread has a range of the tasks, and turns to the others' once its own is done. So a job
+// that is repeated finds its data in the same core's cache, and threads seldom share a counter.
+class Job {
+public:
+    Job(Index tasks, int threads, FunctionRef<void(Index, int)> body) : threads_(threads), body_(body) {
+        for (int slot = 0; slot < threads; ++slot) {
+            Range& range = *new (&storage_[slot]) Range;
+            range.next.store(tasks * slot / threads, std::memory_order_relaxed);
+            range.end = tasks * (slot + 1) / threads;
         }
     }
 
-    const Index tasks;
-    const FunctionRef<void(Index, int)> body;
-    std::atomic<Index> next_task{1};  // task 0 is the caller's
-    std::atomic<int> joined{0}, finished{0};
-    std::atomic<bool> failed{false};
+    void work(int slot) {
+        try {
+            for (int turn = 0; turn < threads_; ++turn) {
+                Range& range = storage_[(slot + turn) % threads_].range;
+                while (range.next.load(std::memory_order_relaxed) < range.end && !failed_) {
+                    if (const Index task = range.next++; task < range.end) body_(task, slot);
+                }
+            }
+        } catch (...) {
+            if (!failed_.exchange(true)) error = std::current_exception();
+        }
+    }
+
     std::exception_ptr error;
+    std::atomic<int> finished{0};  // workers
+
+private:
+    struct Range {
+        std::atomic<Index> next;
+        Index end;
+    };
+
+    // Only the ranges in use are constructed: all of them would be 16 KB to write.
+    union alignas(kCacheLine) Storage {
+        Storage() {}
+        Range range;
+    };
+
+    const int threads_;
+    const FunctionRef<void(Index, int)> body_;
+    std::atomic<bool> failed_{false};
+    Storage storage_[kMaxThreads];
+};
+
+struct Offer {
+    Job* job;
+    int slot;
 };
 
 class alignas(kCacheLine) Worker {
 public:
     // Hands over a job, unless the worker has one.
-    bool offer(Job& job) {
+    bool offer(Offer& offer) {
         void* idle = nullptr;
-        if (!mailbox_.compare_exchange_strong(idle, &job)) return false;
+        if (!mailbox_.compare_exchange_strong(idle, &offer)) return false;
         if (!started_) start();
         if (asleep_) {
             { const std::lock_guard<std::mutex> lock(mutex_); }
@@ -78,8 +108,8 @@ public:
     }
 
     // Takes a job back, unless the worker has begun it. So nobody waits for a worker to wake.
-    bool retract(Job& job) {
-        void* offered = &job;
+    bool retract(Offer& offer) {
+        void* offered = &offer;
         return mailbox_.compare_exchange_strong(offered, nullptr);
     }
 
@@ -106,14 +136,14 @@ private:
             }
             void* mail = mailbox_.load();
             if (mail == nullptr || !mailbox_.compare_exchange_strong(mail, this)) continue;
-            Job& job = *static_cast<Job*>(mail);
-            job.work(job.next_task++, ++job.joined);
+            const Offer offer = *static_cast<Offer*>(mail);
+            offer.job->work(offer.slot);
             mailbox_ = nullptr;
-            ++job.finished;
+            ++offer.job->finished;
         }
     }
 
-    std::atomic<void*> mailbox_{nullptr};  // idle, an offered job, or `this` while working
+    std::atomic<void*> mailbox_{nullptr};  // idle, an offer, or `this` while working
     std::atomic<bool> started_{false}, asleep_{false};
     std::mutex mutex_;
     std::condition_variable wake_;
@@ -162,21 +192,23 @@ thread_local Backoff backoff;
 void run_tasks(Index tasks, int threads, FunctionRef<void(Index, int)> body,
                FunctionRef<void()> while_waiting) {
     const double start = now();
-    Job job(tasks, body);
+    threads = backoff.active(start) ? 1 : static_cast<int>(std::min<Index>(threads, tasks));
+    Job job(tasks, threads, body);
     Worker* const all = workers();
     Worker* helpers[kMaxThreads];
+    Offer offers[kMaxThreads];
     int offered = 0;
     // Callers share the workers, so together they start no more of them than there are cores.
     const int usable = std::min(std::max(threads, hardware_threads), kMaxThreads) - 1;
-    const Index wanted = backoff.active(start) ? 0 : std::min<Index>(threads, tasks) - 1;
-    for (int i = 0; i < usable && offered < wanted; ++i) {
-        if (all[i].offer(job)) helpers[offered++] = &all[i];
+    for (int i = 0; i < usable && offered < threads - 1; ++i) {
+        offers[offered] = {&job, offered + 1};
+        if (all[i].offer(offers[offered])) helpers[offered++] = &all[i];
     }
 
-    job.work(0, 0);
+    job.work(0);
 
     int working = 0;
-    for (int i = 0; i < offered; ++i) working += !helpers[i]->retract(job);
+    for (int i = 0; i < offered; ++i) working += !helpers[i]->retract(offers[i]);
     const auto done = [&] { return job.finished == working; };
     const double share_done = now();
     if (!spin_until(done, kSpinSeconds)) {

@@ -124,6 +124,7 @@ void bind_precision(py::module_& module, const char* objective_name, const char*
         .def("scale_rate", [](Held& held, double factor) { held.trainer->state().scalar("rate_scale", 1) *= factor; })
         .def("model", [](const Held& held) { return held.model(held.trainer->weights()); })
         .def("best_model", [](const Held& held) { return held.model(held.trainer->best_weights()); })
+        .def("evaluations", [](const Held& held) { return held.trainer->evaluations(); })
         .def("latest", &latest<T>)
         .def("history", &history<T>)
         .def("state", &export_state<T>);

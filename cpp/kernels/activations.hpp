@@ -20,13 +20,13 @@ XSIMD_INLINE Response<T> identity_unit(Vec<T> v, T) {
 
 template <class T>
 XSIMD_INLINE Response<T> sigmoid_unit(Vec<T> v, T slope) {
-    const Vec<T> y = T{1} / exp_plus<T>(v * -slope, 1);
+    const Vec<T> y = logistic<T>(v, slope);
     return {y, xsimd::fnma(y, y, y) * slope};
 }
 
 template <class T>
 XSIMD_INLINE Response<T> tanh_unit(Vec<T> v, T) {
-    const Vec<T> e = exp_plus<T>(v + v, -1);
+    const Vec<T> e = exponential<T>(v, 2, -1);
     const Vec<T> y = e / (e + T{2});
     return {y, xsimd::fnma(y, y, Vec<T>(1))};
 }

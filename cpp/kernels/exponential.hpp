@@ -9,9 +9,8 @@
 namespace mlpcore {
 namespace {
 
-// `series` is the Chebyshev fit of (eʳ − 1 − r)/r² on |r| ≤ ½ ln 2, highest power first. It leaves
-// an error in eʳ of 8e-9 for float and 1e-17 for double. The high part of ln 2 has few enough bits
-// to be multiplied exactly. `limit` keeps eˣ and its reciprocal normal.
+// `series` is the Chebyshev fit of (2ʳ − 1)/r on |r| ≤ ½, highest power first. Its relative error
+// is below the type's rounding. `limit` keeps the result and its reciprocal normal.
 template <class T>
 struct ExpConstants;
 
@@ -19,71 +18,48 @@ template <>
 struct ExpConstants<float> {
     using Bits = std::int32_t;
     static constexpr int mantissa = 23, bias = 127;
-    static constexpr float limit = 87, ln2_high = 0.693359375f, ln2_low = -2.12194440e-4f;
-    static constexpr float series[] = {1.39262508e-3f, 8.36323288e-3f, 4.16665542e-2f,
-                                       1.66665767e-1f, 0.5f};
+    static constexpr float limit = 125;
+    static constexpr float series[] = {1.545316295e-04f, 1.339086336e-03f, 9.618082557e-03f, 5.550357114e-02f, 2.402265076e-01f, 6.931471880e-01f};
 };
 
 template <>
 struct ExpConstants<double> {
     using Bits = std::int64_t;
     static constexpr int mantissa = 52, bias = 1023;
-    static constexpr double limit = 708, ln2_high = 0.693145751953125,
-                            ln2_low = 1.42860682030941723212e-6;
-    static constexpr double series[] = {2.5100472505694996e-08, 2.7620201591031547e-07,
-                                        2.7557268276905696e-06, 2.4801521057868204e-05,
-                                        1.9841269863171557e-04, 1.3888888917367081e-03,
-                                        8.333333333330039e-03,  4.1666666666623824e-02,
-                                        1.6666666666666669e-01, 0.5000000000000001};
+    static constexpr double limit = 1021;
+    static constexpr double series[] = {4.4549605981865186e-10, 7.072585949269223e-09, 1.0178062445845774e-07, 1.321544258792169e-06, 1.525273382983612e-05, 0.0001540353044173605, 0.0013333558146416936, 0.009618129107606888, 0.0555041086648216, 0.24022650695910097, 0.6931471805599453};
 };
 
-// eˣ = power · (1 + rest)
+// e^(gain·x) + offset, with full relative accuracy for an offset of −1 too. Converting to base 2
+// rounds x once more, which costs no more than the rounding of the sum that x came from.
 template <class T>
-struct ExpParts {
-    Vec<T> power, rest;
-};
-
-template <class T>
-XSIMD_INLINE ExpParts<T> exp_parts(Vec<T> x) {
+XSIMD_INLINE Vec<T> exponential(Vec<T> x, T gain = 1, T offset = 0) {
     using C = ExpConstants<T>;
     using V = Vec<T>;
-    x = xsimd::min(xsimd::max(x, V(-C::limit)), V(C::limit));  // in this order, NaN passes through
-    // Adding this rounds x/ln 2 to an integer k and leaves 2ᵏ's exponent field in the low bits.
+    V z = x * (gain * static_cast<T>(1.4426950408889634));
+    z = xsimd::min(xsimd::max(z, V(-C::limit)), V(C::limit));  // in this order, NaN passes through
+    // Adding this rounds z to an integer k, and leaves 2ᵏ's exponent field in the low bits.
     const V rounder(static_cast<T>((typename C::Bits{3} << (C::mantissa - 1)) + C::bias));
-    const V shifted = xsimd::fma(x, V(static_cast<T>(1.4426950408889634)), rounder);
-    const V k = shifted - rounder;
-    const V r = xsimd::fnma(k, V(C::ln2_low), xsimd::fnma(k, V(C::ln2_high), x));
+    const V shifted = z + rounder;
+    const V r = z - (shifted - rounder);
+    const V power = xsimd::bitwise_cast<T>(xsimd::bitwise_cast<typename C::Bits>(shifted) << C::mantissa);
     V series(C::series[0]);
     MLPCORE_UNROLL
     for (unsigned i = 1; i < sizeof(C::series) / sizeof(T); ++i) {
         series = xsimd::fma(series, r, V(C::series[i]));
     }
-    const auto exponent = xsimd::bitwise_cast<typename C::Bits>(shifted) << C::mantissa;
-    return {xsimd::bitwise_cast<T>(exponent), xsimd::fma(series, r * r, r)};
-}
-
-// eˣ + offset, with full relative accuracy for offset = −1 too.
-template <class T>
-XSIMD_INLINE Vec<T> exp_plus(Vec<T> x, T offset) {
-    const auto [power, rest] = exp_parts<T>(x);
-    return xsimd::fma(power, rest, power + offset);
+    return xsimd::fma(power * r, series, power + offset);
 }
 
 template <class T>
-XSIMD_INLINE Vec<T> exponential(Vec<T> x) {
-    const auto [power, rest] = exp_parts<T>(x);
-    return xsimd::fma(power, rest, power);
-}
-
-template <class T>
-XSIMD_INLINE Vec<T> logistic(Vec<T> x) {
-    return T{1} / exp_plus<T>(-x, 1);
+XSIMD_INLINE Vec<T> logistic(Vec<T> x, T slope = 1) {
+    return T{1} / exponential<T>(x, -slope, 1);
 }
 
 // ln(1 + eˣ)
 template <class T>
 XSIMD_INLINE Vec<T> softplus(Vec<T> x) {
-    return xsimd::max(x, Vec<T>(0)) + xsimd::log1p(exponential<T>(-xsimd::abs(x)));
+    return xsimd::max(x, Vec<T>(0)) + xsimd::log1p(exponential<T>(xsimd::abs(x), -1));
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ XSIMD_INLINE Response<T> poisson_loss(Vec<T> y, Vec<T> target, T) {
 template <class T>
 XSIMD_INLINE Response<T> sigmoid_cross_entropy(Vec<T> v, Vec<T> target, T slope) {
     const Vec<T> logit = v * slope;
-    const Vec<T> tail = exponential<T>(-xsimd::abs(logit));
+    const Vec<T> tail = exponential<T>(xsimd::abs(logit), -1);
     const Vec<T> y = xsimd::select(logit > T{0}, Vec<T>(1), tail) / (T{1} + tail);
     const Vec<T> linear = xsimd::fnma(target, logit, xsimd::max(logit, Vec<T>(0)));
     return {linear + xsimd::log1p(tail), (y - target) * slope};

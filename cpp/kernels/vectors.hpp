@@ -1,4 +1,4 @@
-// Element-by-element arithmetic for the optimisers.
+// Element-by-element arithmetic.
 #pragma once
 
 #include "kernels/simd.hpp"
@@ -17,6 +17,14 @@ XSIMD_INLINE void each_element(Index size, Visit visit) {
     }
     for (; i < size; ++i) {
         visit([i](const T* from) { return from[i]; }, [i](T* to, T value) { to[i] = value; });
+    }
+}
+
+template <class T>
+void scale_rows(const T* factors, const T* from, Index from_stride, Index rows, Index columns, T* to, Index to_stride) {
+    for (Index i = 0; i < rows; ++i, from += from_stride, to += to_stride) {
+        const Vec<T> factor(factors[i * from_stride]);
+        for (Index j = 0; j < columns; j += kLanes<T>) store(to + j, factor * load(from + j));
     }
 }
 

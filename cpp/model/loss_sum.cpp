@@ -109,7 +109,7 @@ double LossSum<T>::sum_subtree(const Pass& pass, Index leaf, Index leaves, T* gr
 // The top of the tree, shared out by slices of the gradient.
 template <class T>
 void LossSum<T>::add_subtrees(T* gradient, Index tasks) {
-    constexpr Index kSlice = 2048;
+    constexpr Index kSlice = 4096;
     const Index size = architecture_.parameters;
     const auto part = [&](Index task) {
         return task == 0 ? gradient : subtree_gradients_[static_cast<std::size_t>(task)].data();

@@ -1,6 +1,5 @@
 #include "model/tile.hpp"
 
-#include <cstdlib>
 #include <limits>
 
 namespace mlpcore {
@@ -10,12 +9,8 @@ namespace {
 // the gradient; fewer keep the values in the L1 cache.
 template <class T>
 Index tile_rows(const Architecture<T>& architecture, bool values_only) {
-    static const char* e1 = std::getenv("TR1");
-    static const char* e2 = std::getenv("TR2");
-    if (values_only && e1) return std::atoi(e1);
-    if (!values_only && e2) return std::atoi(e2);
-    const bool wide = architecture.parameters * Index{sizeof(T)} > 64 * 1024;
-    const Index rows = wide ? 192 : (values_only ? 192 : 576) / Index{sizeof(T)};
+    const bool small = architecture.parameters * Index{sizeof(T)} <= 64 * 1024;
+    const Index rows = small ? (values_only ? 384 : 768) / Index{sizeof(T)} : 192;
     // A very wide network gets fewer rows, to keep a tile within about 64 MB.
     const Index affordable = (Index{32} << 20) / (architecture.units * Index{sizeof(T)});
     return round_up(std::clamp<Index>(affordable, 1, rows), 2 * kernels<T>().lanes);

@@ -34,6 +34,7 @@ public:
 
     // Stores the gradient too, unless that is null.
     double value(const T* weights, T* gradient = nullptr) {
+        ++evaluations;
         const double misfit = objective.evaluate(weights, gradient);
         return misfit + Penalty<T>{l2}.apply(vectors, weights, gradient);
     }
@@ -54,6 +55,7 @@ public:
     Point<T> here;
     double& l2;
     double& iteration;  // how many are complete, those before a resume included
+    Index evaluations = 0;
 };
 
 }  // namespace mlpcore

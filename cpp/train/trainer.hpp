@@ -37,6 +37,7 @@ public:
 
     const Buffer<T>& weights() const { return problem_.here.weights; }
     const Buffer<T>& best_weights() const { return best_; }
+    Index evaluations() const { return problem_.evaluations; }
     Index since_best() const { return static_cast<Index>(since_best_); }
     const std::vector<Record>& records() const { return records_; }
     State<T>& state() { return state_; }

@@ -8,6 +8,7 @@ from mlpcore.directions import DIRECTIONS, LBFGS, LM, SCHEDULES, Adam, Direction
 from mlpcore.layout import Layout
 from mlpcore.losses import Criterion, criterion_for
 from mlpcore.steps import STEP_RULES, Fixed, StepRule
+from mlpcore.stopping import Stop
 
 _DEFAULT_DIRECTIONS = {name: direction() for name, direction in DIRECTIONS.items()}
 _RULE_TYPES = tuple(STEP_RULES.values())
@@ -75,9 +76,18 @@ class Method(NamedTuple):
         size = count * layout.numpy_dtype.itemsize * (14 + 4 * memory + 6 * threads)
         advice = ""
         if isinstance(self.direction, LM):
-            size += 8 * count * (2 * count + 2 * max(1024, layout.sizes[-1]))
+            size += 8 * (2 * count * count + 2 * (2048 + layout.sizes[-1]) * sum(layout.sizes))
             advice = "; 'lbfgs' and 'adam' need far less"
         require_memory(size, f"training {count:,} parameters with {self.direction.name!r}", advice)
+
+
+def check_stop(stop: Any, method: Method, validated: bool) -> None:
+    if not isinstance(stop, Stop):
+        raise TypeError(f"stop must be a Stop, such as Stop(iterations=100), got {stop!r}")
+    if stop.patience is not None and not validated:
+        raise ValueError(f"Stop(patience={stop.patience}) needs validation=(X_val, Y_val)")
+    if stop.iterations is None and method.scheduled:
+        raise ValueError("Adam's schedule must know when the run ends, but Stop.iterations is None")
 
 
 def is_summed(reduction: Any) -> bool:

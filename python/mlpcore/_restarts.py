@@ -62,10 +62,10 @@ class Training:
         work *= count / 6 if isinstance(method.direction, LM) else 1
         return work < _SMALL_STEP and self._callback is None and isinstance(self._task.examples, Examples)
 
-    def run(self, deadline: float | None = None) -> Result:
-        """`deadline` is on the clock of `time.monotonic`; by default, `Stop.seconds` from now."""
+    def run(self, deadline: float = math.inf) -> Result:
+        """`deadline` is on the clock of `time.monotonic`, and `Stop.seconds` may bring it forward."""
         seconds = self._task.stop.seconds
-        self._deadline = deadline or (math.inf if seconds is None else time.monotonic() + seconds)
+        self._deadline = deadline if seconds is None else min(deadline, time.monotonic() + seconds)
         try:
             if self._restarts:
                 run_jobs(self._restarts + 1, self._workers, self._attempt, self.cancel)

@@ -101,13 +101,18 @@ class Progress:
 
     def _live(self) -> _core.Trainer:
         if self._trainer is None:
-            raise RuntimeError("the weights and the rate can be reached only during the callback")
+            raise RuntimeError("this can be used only during the callback")
         return self._trainer
 
     @property
     def network(self) -> Network:
         """A copy of the current weights."""
         return Network._wrap(self._layout, self._live().model())
+
+    @property
+    def evaluations(self) -> int:
+        """How many times this call has measured J over all rows, with or without its gradient."""
+        return self._live().evaluations()
 
     def scale_rate(self, factor: float) -> None:
         """Multiply a `Fixed` rule's rates by `factor` from the next iteration on."""

@@ -14,7 +14,7 @@ from mlpcore import _checks, _core
 from mlpcore._arrays import Array, digest, is_dask
 from mlpcore._examples import TRAINING_NAMES, VALIDATION_NAMES, Examples, ExampleSource
 from mlpcore._machine import require_memory, thread_count
-from mlpcore._method import Method, is_summed
+from mlpcore._method import Method, check_stop, is_summed
 from mlpcore._restarts import Training
 from mlpcore._run import Task
 from mlpcore.directions import Direction
@@ -130,7 +130,7 @@ def train(
     """
     layout = _layout_of(network)
     method = Method.checked(layout, direction, step, loss, reduction, l2, batch_size)
-    _check_stop(stop, method, validation)
+    check_stop(stop, method, validation is not None)
     restarts, seed, threads = _checks.integer("restarts", restarts, 0), _checks.seed(seed), thread_count(threads)
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function, got {callback!r}")
@@ -183,15 +183,6 @@ def _examples(stack: ExitStack, layout: Layout, X: Any, Y: Any, weights: Any, na
     from mlpcore._cluster import ClusterExamples, cluster_client
 
     return ClusterExamples(stack.enter_context(cluster_client()), layout, X, Y, weights, names)
-
-
-def _check_stop(stop: Any, method: Method, validation: Any) -> None:
-    if not isinstance(stop, Stop):
-        raise TypeError(f"stop must be a Stop, such as Stop(iterations=100), got {stop!r}")
-    if stop.patience is not None and validation is None:
-        raise ValueError(f"Stop(patience={stop.patience}) needs validation=(X_val, Y_val)")
-    if stop.iterations is None and method.scheduled:
-        raise ValueError("Adam's schedule must know when the run ends, but Stop.iterations is None")
 
 
 def _check_resume(resume: Any, layout: Layout, method: Method) -> None:

@@ -1,0 +1,121 @@
+"""Saving and loading models. docs/files.md gives the format."""
+
+import os
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from mlpcore import _container
+from mlpcore._arrays import Array
+from mlpcore._atomic import PathLike
+from mlpcore.directions import DIRECTIONS
+from mlpcore.losses import Huber, Quantile
+from mlpcore.network import Network
+from mlpcore.predictor import Predictor, Target
+from mlpcore.preprocessing import Column, Encoding, Schema
+from mlpcore.steps import STEP_RULES
+from mlpcore.stopping import Stop
+
+_SETTINGS_TYPES = {kind.__name__: kind for kind in (*DIRECTIONS.values(), *STEP_RULES.values(), Huber, Quantile, Stop)}
+
+
+def as_model(model: Any) -> Network | Predictor:
+    """A network or predictor as it is, or the predictor of a fitted estimator."""
+    if isinstance(model, Network | Predictor):
+        return model
+    if hasattr(model, "to_predictor"):
+        predictor: Predictor = model.to_predictor()
+        return predictor
+    hint = "; use its .network" if hasattr(model, "network") else ""
+    raise TypeError(f"model must be a Network or a fitted mlpcore estimator, got {type(model).__name__}{hint}")
+
+
+def save(model: Any, path: PathLike) -> None:
+    """Write a network or a fitted estimator to one safetensors file.
+
+    If the write fails or is killed, any file that was at `path` stays whole.
+    """
+    model = as_model(model)
+    if isinstance(model, Network):
+        _container.write(path, "network", {"network": model})
+        return
+    content = {
+        "columns": [asdict(column) for column in model.schema.columns],
+        "named": model.schema.named,
+        "encoding": model.encoding.as_dict(),
+        "networks": model.networks,
+        "shares": model.shares,
+        "target": {**vars(model.target), "classes": _pack_labels(model.target.classes)},
+        "settings": {name: _pack_setting(value) for name, value in model.settings.items()},
+        "report": model.report,
+        "notes": model.notes,
+    }
+    _container.write(path, "estimator", content)
+
+
+def load(source: PathLike | bytes) -> Any:
+    """Read what `save` wrote, from a path or from the file's bytes. It runs no code from the file.
+
+    Returns
+    -------
+    Network, or Predictor for an estimator
+
+    Raises
+    ------
+    FileFormatError
+        If the file is truncated, inconsistent, or from a newer mlpcore.
+    """
+    with _container.reading(source, "network", "estimator") as (kind, content):
+        networks = [content["network"]] if kind == "network" else content["networks"]
+        if not all(isinstance(network, Network) for network in networks):
+            raise ValueError("a network is missing")
+        if kind == "network":
+            return networks[0]
+        columns = (Column(c["name"], c["kind"], tuple(c["categories"])) for c in content["columns"])
+        return Predictor(
+            Schema(tuple(columns), bool(content["named"])),
+            Encoding(**content["encoding"]),
+            tuple(networks),
+            tuple(content["shares"]),
+            Target(**{**content["target"], "classes": _unpack_labels(content["target"]["classes"])}),
+            {name: _unpack_setting(value) for name, value in content["settings"].items()},
+            dict(content["report"]),
+            dict(content["notes"]),
+        )
+
+
+def _pack_labels(labels: Array | None) -> dict[str, Any] | None:
+    if labels is None:
+        return None
+    values = labels.astype(str) if labels.dtype.kind == "M" else labels
+    return {"dtype": "str" if labels.dtype.kind == "U" else labels.dtype.name, "values": values.tolist()}
+
+
+def _unpack_labels(packed: dict[str, Any] | None) -> Array | None:
+    if packed is None:
+        return None
+    dtype = np.dtype(packed["dtype"])
+    if dtype.itemsize > 16 or (labels := np.array(packed["values"], dtype)).ndim != 1:
+        raise ValueError("the class labels are not a list of numbers or of texts")
+    return labels
+
+
+def _pack_setting(value: Any) -> Any:
+    if type(value) in _SETTINGS_TYPES.values():
+        return {"type": type(value).__name__, "fields": asdict(value)}
+    if isinstance(value, dict):
+        return {"type": "dict", "items": list(value.items())}  # JSON would turn the keys to text
+    if isinstance(value, tuple | range | np.ndarray):
+        return {"type": "tuple", "items": list(value)}
+    if isinstance(value, np.random.RandomState):
+        return None
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _unpack_setting(packed: Any) -> Any:
+    if not isinstance(packed, dict):
+        return packed
+    if packed["type"] in ("dict", "tuple"):
+        return dict(packed["items"]) if packed["type"] == "dict" else tuple(packed["items"])
+    return _SETTINGS_TYPES[packed["type"]](**packed["fields"])

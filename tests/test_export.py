@@ -346,6 +346,12 @@ def test_c_keeps_every_digit(tmp_path, dtype):
     assert np.array_equal(run_c(network, np.ones((1, 1), dtype), tmp_path)[0], weights)
 
 
+def test_c_spells_parameters_that_are_not_finite(tmp_path):
+    biases = [np.inf, -np.inf, np.nan]
+    network = Network.from_parameters(Network([1, 3]).layout, [0, 0, 0, *biases])
+    np.testing.assert_array_equal(run_c(network, np.ones((1, 1)), tmp_path)[0], [biases])
+
+
 def test_c_lookups_at_their_edges(tmp_path):
     columns = [Column("n"), Column("t", "text", ("a\0b", "b"))]
     library = c_library(predictor(columns, np.array(["x", "y"])), tmp_path)

@@ -9,6 +9,7 @@ from textwrap import indent
 
 from mlpcore._arrays import Array
 
+_NOT_FINITE = {"inf": "INFINITY", "-inf": "-INFINITY", "nan": "NAN"}
 _LONGEST_STRING = 4095  # that C99 promises
 # All but printable ASCII, and what could end a string, open or close a comment or start a trigraph.
 _NEEDS_ESCAPE = re.compile(rb'[^ -~]|["\\*?]')
@@ -23,7 +24,8 @@ class Real:
     digits: int
 
     def literal(self, value: float) -> str:
-        return f"{value:.{self.digits - 1}e}{self.suffix}"
+        digits = f"{value:.{self.digits - 1}e}"
+        return _NOT_FINITE.get(digits, digits + self.suffix)
 
     def array(self, name: str, values: Array) -> str:
         return array(self.name, name, map(self.literal, values.ravel().tolist()), per_line=4)

@@ -1,0 +1,146 @@
+"""`mlpcore compare`: race directions and step rules on a table, from one starting point."""
+
+import math
+import time
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from typer import Option
+
+from mlpcore._arrays import Array
+from mlpcore._machine import thread_count
+from mlpcore._method import Method
+from mlpcore.cli.options import DataFile, Holdout, Threads
+from mlpcore.cli.output import Output, warn
+from mlpcore.cli.problem import Problem, Question, Task
+from mlpcore.cli.reading import Reading
+from mlpcore.cli.saved import describe_networks
+from mlpcore.cli.settings import Settings, parse_setting, table_flag
+from mlpcore.datasets import one_hot
+from mlpcore.directions import DIRECTIONS, Direction, Steepest
+from mlpcore.errors import DivergenceWarning
+from mlpcore.predictor import Target
+from mlpcore.steps import Adaptive, Fixed, Parabolic, StepRule
+from mlpcore.stopping import Stop
+from mlpcore.training import train
+
+EXAMPLES = (
+    "flats.csv --target price",
+    "iris.csv --target species --step adaptive --step adaptive,increase=1.2",
+    "iris.csv --target species --direction cg --direction lbfgs --out race.svg",
+)
+
+_LM_PARAMETERS = 1000  # with more, it would spend its time on a handful of iterations
+
+Entrants = dict[str, tuple[Direction, StepRule | None]]
+
+
+def compare(
+    data: DataFile,
+    question: Question,
+    reading: Reading,
+    output: Output,
+    direction: Annotated[list[str] | None, table_flag("direction", "momentum,beta=0.8")] = None,
+    step: Annotated[list[str] | None, table_flag("step", "fixed,rate=0.5")] = None,
+    layers: Annotated[str, Option(help="Hidden layer sizes, as in 64,32.")] = "16",
+    activation: Annotated[str, Option(help="Of the hidden layers.")] = "tanh",
+    squared: Annotated[
+        bool, Option("--squared", help="Use the squared loss for classes too, as lm needs.")
+    ] = False,
+    iterations: Annotated[int, Option(min=1, help="The limit for each method.")] = 200,
+    seconds: Annotated[float, Option(min=0, help="The time limit for each method.")] = 10,
+    out: Annotated[Path, Option(help="The plot: PNG, SVG or PDF.")] = Path("mlpcore-compare.png"),
+    holdout: Holdout = 0.2,
+    seed: Annotated[int, Option(help="For the weights and the held-out rows.")] = 0,
+    threads: Threads = None,
+) -> None:
+    """Race step rules and directions on a table, all from the same weights."""
+    parameters = Settings(layers=layers, activation=activation, seed=seed).parameters()
+    stop, chosen = Stop(iterations=iterations, seconds=seconds), _chosen(direction, step)
+
+    from mlpcore.cli.pictures import check_picture_path, save_loss_curves
+    from mlpcore.cli.scores import score
+
+    check_picture_path(out, data)
+    problem = Problem.read(data, question, reading)
+    held = problem.held_out(holdout, seed)
+    rows, known = problem.X[~held], problem.y[~held]
+    # A fit of no iterations gives the estimators' encoding, and the weights to start from.
+    estimator = problem.estimator(**parameters, solver="steepest", stop=Stop(iterations=0))
+    start = estimator.fit(rows, known).to_predictor()
+    [network] = start.networks
+    X = start.encoding.rows(start.schema.table(rows)).to_array(False, thread_count(threads))
+    Y = _encode_targets(start.target, known)
+    classifies = problem.task is Task.classification
+    loss = "cross_entropy" if classifies and not squared else "squared"
+    metric = "accuracy" if classifies else "rmse"
+    entrants = chosen or _all(loss == "squared" and len(network.parameters) <= _LM_PARAMETERS)
+    for way, rule in entrants.values():  # so that the last is not refused after the others ran
+        Method.checked(network.layout, way, rule, loss, "mean", 0.0, None)
+
+    facts = problem.introduce(output)
+    output.say(f"Racing on {len(known):,} rows, from {describe_networks([network])}...")
+    results, records = {}, []
+    for label, (way, rule) in entrants.items():
+        began = time.perf_counter()
+        with warnings.catch_warnings(action="ignore", category=DivergenceWarning):  # in the table
+            result = results[label] = train(
+                network, X, Y, direction=way, step=rule, loss=loss, stop=stop, threads=threads
+            )
+        elapsed, value = time.perf_counter() - began, math.nan
+        if held.any():
+            model = replace(start, networks=(result.network,))
+            value = score(model, problem.X[held], problem.y[held], known, threads).model[metric]
+        records.append(
+            {
+                "method": label,
+                "loss": result.loss,
+                f"held_out_{metric}": value,
+                "iterations": result.iterations,
+                "seconds": elapsed,
+                "stopped_by": result.reason,
+            }
+        )
+    records.sort(key=lambda record: results[str(record["method"])].loss)
+    output.table(records)
+    save_loss_curves(results, f"Training loss for {problem.target}", out)
+    output.say(f"Saved the loss curves to {out}.")
+    starting_loss = next(iter(results.values())).history.loss[0]
+    output.document(**facts, starting_loss=starting_loss, methods=records, plot=out)
+
+
+def _chosen(directions: list[str] | None, steps: list[str] | None) -> Entrants:
+    """Each direction with each of the rules that it can use, or else with its own."""
+    if not (directions or steps):
+        return {}
+    rules = {text: parse_setting("step", text) for text in steps or ()}
+    ways = {text: parse_setting("direction", text) for text in directions or [Steepest.name]}
+    entrants: Entrants = {}
+    for text, way in ways.items():
+        usable = {label: rule for label, rule in rules.items() if rule.name in way.rules}
+        if unusable := [label for label in rules if label not in usable]:
+            warn(f"{text} does not run with {' or '.join(unusable)}, as {way.why_not}")
+        entrants |= {f"{text} + {label}": (way, rule) for label, rule in usable.items()}
+        if not usable:
+            entrants[_label(text, way)] = (way, None)
+    return entrants
+
+
+def _all(with_lm: bool) -> Entrants:
+    rules = (Fixed(), Adaptive(), Parabolic())
+    entrants: Entrants = {f"steepest + {rule.name}": (Steepest(), rule) for rule in rules}
+    ways = [kind() for name, kind in DIRECTIONS.items() if name != "lm" or with_lm]
+    return entrants | {_label(way.name, way): (way, None) for way in ways}
+
+
+def _label(text: str, way: Direction) -> str:
+    return f"{text} + {way.default_step.name}" if way.rules else text
+
+
+def _encode_targets(target: Target, y: Array) -> Array:
+    if target.classes is None:
+        return np.asarray((y[:, None] - target.center) / target.scale)
+    return one_hot(y, target.classes)[:, -len(target.scale) :]  # two classes have one output

@@ -1,0 +1,68 @@
+"""`mlpcore info`: what a model file holds."""
+
+from typing import Any
+
+from mlpcore.cli.options import ModelFile
+from mlpcore.cli.output import Output, heading, listed, shown
+from mlpcore.cli.saved import Saved, describe_networks
+from mlpcore.predictor import Predictor
+
+EXAMPLES = ("flats.safetensors", "flats.safetensors --json")
+
+
+def info(model: ModelFile, output: Output) -> None:
+    """Describe a saved model: its task, networks, columns and training."""
+    saved = Saved.load(model)
+    notes, columns = saved.notes, saved.schema.columns
+    classes, settings, stop_message = None, {}, None
+    if isinstance(predictor := saved.model, Predictor):
+        classes = None if predictor.target.classes is None else predictor.classes_.tolist()
+        settings = {name: value for name, value in predictor.settings.items() if _is_set(value)}
+        stop_message = predictor.report.get("stop_message_")
+    scores = notes.get("scores")
+
+    lines = {
+        "Model": describe_networks(saved.networks),
+        "Task": saved.task or f"none; a bare network with {saved.networks[0].output} outputs",
+        "Target": notes.get("target"),
+        "Classes": classes and listed(classes, 20),
+        "Settings": ", ".join(f"{name}={value!r}" for name, value in settings.items()),
+        "Training rows": notes.get("trained_rows"),
+        "Training": stop_message,
+        "Held-out scores": scores
+        and ", ".join(f"{heading(name)} {shown(v)}" for name, v in scores["model"].items()),
+        "Also read as missing": listed(notes.get("missing", [])),
+        "Inputs": f"{len(columns):,}, matched by "
+        + ("name" if saved.schema.named and notes.get("header", True) else "position"),
+    }
+    for label, value in lines.items():
+        if value:
+            output.say(f"{label}: {shown(value)}")
+    if saved.schema.named or saved.schema.has_text:
+        output.table(
+            [
+                {"column": c.name, "type": c.kind, "categories": listed(c.categories)}
+                for c in columns
+            ]
+        )
+    output.document(
+        task=saved.task,
+        target=notes.get("target"),
+        classes=classes,
+        named=saved.schema.named,
+        columns=[{"column": c.name, "type": c.kind, "categories": c.categories} for c in columns],
+        networks=[
+            {"sizes": net.sizes, "activations": net.activations, "dtype": net.layout.dtype}
+            for net in saved.networks
+        ],
+        parameters=sum(network.layout.parameter_count for network in saved.networks),
+        settings=settings,
+        trained_rows=notes.get("trained_rows"),
+        stop_message=stop_message,
+        scores=scores,
+        missing=notes.get("missing", []),
+    )
+
+
+def _is_set(value: Any) -> bool:
+    return value is not None and value is not False

@@ -1,0 +1,132 @@
+"""Reading a table for a saved model: its columns, with the types that they had in training."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from mlpcore.cli.output import counted, listed, warn
+from mlpcore.cli.reading import (
+    Frame,
+    Reading,
+    find_columns,
+    headerless_width,
+    kind_of,
+    numbered_names,
+    refuse_infinity,
+)
+from mlpcore.cli.saved import Saved
+from mlpcore.network import Network
+from mlpcore.tables import match_columns
+
+
+def read_new_rows(
+    path: Path, saved: Saved, reading: Reading, extras: Mapping[str, str | None], asker: str
+) -> tuple[Frame, Frame]:
+    """The model's inputs under the model's names, and the further columns that `asker` wants.
+
+    `extras` gives each of those a type, or None to work it out.
+    """
+    header = reading.header
+    if header is None and saved.notes.get("header") is False:
+        header = False
+    reading = replace(
+        reading, header=header, missing=reading.marks + saved.notes.get("missing", [])
+    )
+
+    # From the name that a column had in training to its name in this file.
+    if not saved.schema.named:
+        names = _in_order(path, saved, reading, extras, asker)
+    elif header is False:
+        names = _by_position(path, saved, reading)
+    else:
+        names = {name: name for name in saved.notes.get("file_columns", saved.schema.names)}
+    trained_as = match_columns(extras, names) if saved.schema.named else {}
+    if header is False and (lost := set(extras) & set(_layout(saved)) - set(names)):
+        raise ValueError(f"{path} has too few columns to hold {listed(sorted(lost))} for {asker}")
+    further = {
+        names[trained_as[name]] if name in trained_as else name: kind
+        for name, kind in extras.items()
+    }
+    inputs = {names[column.name]: column.kind for column in saved.schema.columns}
+    unused = dict.fromkeys(names.values(), "text")  # as text, no cell is a fault
+    types = {name: kind for name, kind in (unused | further | inputs).items() if kind}
+
+    table = reading.read(path, types)
+    if saved.schema.named and headerless_width(table) and not match_columns(inputs, table.columns):
+        raise ValueError(
+            f"{path} has no header, so its columns cannot be matched by name; "
+            "if they are in the order of training, add --no-header"
+        )
+    X = table[find_columns(path, table, inputs, "the model")].set_axis(saved.schema.names, axis=1)
+    _check_cells(path, X, saved)
+    booleans = [column.name for column in saved.schema.columns if column.kind == "boolean"]
+    found = table[find_columns(path, table, further, asker)]
+    return X.astype(dict.fromkeys(booleans, "float64")), found
+
+
+def _layout(saved: Saved) -> list[str]:
+    return saved.notes.get("file_columns", saved.schema.names)
+
+
+def _read_as_text(path: Path, reading: Reading, width: int) -> Frame:
+    """Naming the columns of a file without a header keeps the empty ones in their places."""
+    return reading.read(path, dict.fromkeys(numbered_names(width), "text"))
+
+
+def _by_position(path: Path, saved: Saved, reading: Reading) -> dict[str, str]:
+    """The width tells whether a file has all the training file's columns, or lacks some."""
+    whole, target = _layout(saved), saved.notes.get("target")
+    table = _read_as_text(path, reading, len(whole))
+    width = headerless_width(table)
+    layouts = [whole, [name for name in whole if name != target], saved.schema.names]
+    if not saved.notes and width > len(whole):
+        layouts = [whole + numbered_names(width)[len(whole) :]]
+    layout = next((names for names in layouts if len(names) == width), None)
+    if layout is None:
+        widths = " or ".join(map(str, sorted({len(names) for names in layouts})))
+        raise ValueError(
+            f"{path} has {counted(width, 'column')} and no header, but the model needs {widths}, "
+            "in the order of training"
+        )
+    shorter = next((names for names in layouts if len(names) == width - 1), None)
+    if shorter and shorter != layout[:-1] and table.iloc[:, -1].isna().all():
+        raise ValueError(
+            f"{path} has no header and its last column is empty, so it is unclear which columns "
+            "it has; remove the separators that end its lines, or add a header and --header"
+        )
+    return dict(zip(layout, numbered_names(width), strict=True))
+
+
+def _in_order(
+    path: Path, saved: Saved, reading: Reading, extras: Mapping[str, str | None], asker: str
+) -> dict[str, str]:
+    """A model without names takes all the columns that nothing else claims."""
+    needed = len(saved.schema.columns)
+    table = _read_as_text(path, reading, needed + len(extras))
+    others = table.columns.drop(find_columns(path, table, extras, asker))
+    if len(others) != needed:
+        raise ValueError(
+            f"the model has no column names and takes {counted(needed, 'column')} in order, "
+            f"but {path} has {len(others):,}; name any others with {asker}"
+        )
+    return dict(zip(saved.schema.names, others, strict=True))
+
+
+def _check_cells(path: Path, X: Frame, saved: Saved) -> None:
+    refuse_infinity(path, X)
+    for column in saved.schema.columns:
+        cells, name = X[column.name], repr(column.name)
+        if kind_of(cells) != column.kind:
+            raise ValueError(f"--types cannot change {name}, which was {column.kind} in training")
+        if isinstance(saved.model, Network) and cells.hasnans:
+            raise ValueError(
+                f"{path}: input {name} is missing in data row {cells.isna().idxmax() + 1}, "
+                "and a bare network cannot fill it in"
+            )
+        if column.categories:
+            unknown = cells[cells.notna() & ~cells.isin(column.categories)]
+            if len(unknown):
+                warn(
+                    f"column {name} has categories that the model does not know in "
+                    f"{counted(len(unknown), 'row')}: {listed(list(unknown.unique()), 3)}"
+                )

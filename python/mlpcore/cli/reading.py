@@ -1,0 +1,114 @@
+"""The flags of `read_table`, for every command that reads a table."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias
+
+from typer import Option
+
+from mlpcore._checks import suggestion
+from mlpcore.cli.output import listed, warn
+
+Frame: TypeAlias = Any  # of pandas, which is slow to import
+
+_flag = partial(Option, rich_help_panel="Reading the table (worked out from the file if not given)")
+
+
+@dataclass(frozen=True)
+class Reading:
+    types: Annotated[
+        list[str] | None,
+        _flag(metavar="NAME=TYPE", help="Read a column as number, text, date or boolean. Repeats."),
+    ] = None
+    delimiter: Annotated[str | None, _flag(help="One character, 'tab' or 'space'.")] = None
+    decimal: Annotated[str | None, _flag(help="The decimal mark, '.' or ','.")] = None
+    encoding: Annotated[str | None, _flag(help="The text encoding, such as cp1251.")] = None
+    sheet: Annotated[str | None, _flag(help="A sheet's name, or its number from 1.")] = None
+    missing: Annotated[
+        list[str] | None, _flag(metavar="TEXT", help="Another mark of a missing value. Repeats.")
+    ] = None
+    skip_rows: Annotated[int | None, _flag(help="The number of lines above the table.")] = None
+    header: Annotated[bool | None, _flag(help="Whether the table starts with names.")] = None
+    day_first: Annotated[bool | None, _flag(help="Whether 01/02/2024 is in February.")] = None
+    totals: Annotated[bool | None, _flag(help="Whether the last row is a summary to drop.")] = None
+
+    def given_types(self) -> dict[str, str]:
+        if malformed := [entry for entry in self.types or () if "=" not in entry]:
+            raise ValueError(f"--types takes NAME=TYPE, as in zip=text, got {malformed[0]!r}")
+        pairs = (entry.rpartition("=") for entry in self.types or ())
+        return {name: kind.strip() for name, _, kind in pairs}
+
+    def read(self, path: Path, types: Mapping[str, str]) -> Frame:
+        """Read with these types, except for the columns that `--types` names."""
+        from mlpcore.tables import match_columns, read_table
+
+        given = self.given_types()
+        overridden = match_columns(given, types).values()
+        kept = {name: kind for name, kind in types.items() if name not in overridden}
+        options: dict[str, Any] = vars(self) | {"types": kept | given, "missing": self.marks}
+        frame = read_table(path, **options)
+        find_columns(path, frame, given, "--types")
+        return frame
+
+    @property
+    def marks(self) -> list[str]:
+        return self.missing or []
+
+
+def find_columns(path: Path, frame: Frame, names: Iterable[str], asker: str) -> list[str]:
+    """The table's own spelling of each name, or an error that says who asked for it."""
+    from mlpcore.tables import match_columns
+
+    names, columns = list(names), list(frame.columns)
+    found = match_columns(names, columns)
+    if absent := [name for name in names if name not in found]:
+        free = {column.lower(): column for column in columns if column not in found.values()}
+        hint = suggestion(absent[0], free)
+        for lowered, column in free.items():
+            hint = hint.replace(repr(lowered), repr(column))
+        raise ValueError(
+            f"{path} has no column {listed(absent)} for {asker}"
+            + (hint or f"; its columns are {listed(columns, 20)}")
+        )
+    return [found[name] for name in names]
+
+
+def numbered_names(count: int) -> list[str]:
+    """What `read_table` calls the columns of a file without a header."""
+    return [f"column{number}" for number in range(1, count + 1)]
+
+
+def headerless_width(frame: Frame) -> int:
+    """The file's number of columns, empty ones included, or 0 if it has a header."""
+    numbers = [name.removeprefix("column") for name in frame.columns if name.startswith("column")]
+    if len(numbers) < frame.shape[1] or not all(n.isdecimal() and len(n) < 7 for n in numbers):
+        return 0
+    return max(map(int, numbers))
+
+
+def kind_of(cells: Any) -> str:
+    """A column's type, as `--types` names it."""
+    kinds = {"b": "boolean", "M": "date", "i": "number", "f": "number"}
+    return kinds.get(cells.dtype.kind, "text")
+
+
+def refuse_infinity(path: Path, frame: Frame) -> None:
+    for name, cells in frame.select_dtypes("float").items():
+        if (infinite := cells.abs() == float("inf")).any():
+            row = infinite.idxmax()
+            raise ValueError(
+                f"{path}: column {name!r} has {cells[row]} in data row {row + 1}; "
+                f"correct it, or add --missing={cells[row]}"
+            )
+
+
+def rows_with_targets(path: Path, targets: Frame) -> Any:
+    """Mark the rows that have all their targets, and say how many do not."""
+    present, names = targets.notna().all(axis=1), listed(list(targets.columns))
+    if not present.any():
+        raise ValueError(f"{path}: no row has a value of {names}")
+    if dropped := int((~present).sum()):
+        warn(f"dropped {dropped:,} of {len(targets):,} rows, which have no {names}")
+    return present

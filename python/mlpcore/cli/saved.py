@@ -1,0 +1,67 @@
+"""A saved model of any origin, and what `train` notes in one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypedDict, cast
+
+from mlpcore.files import load
+from mlpcore.network import Network
+from mlpcore.predictor import Predictor
+from mlpcore.preprocessing import Column, Schema
+
+_NOTES_KEY = "cli"
+
+
+class Notes(TypedDict, total=False):
+    """A model saved from Python has none of these."""
+
+    target: str
+    target_type: str
+    file_columns: list[str]  # in the training file's order, with the target and the ignored
+    header: bool
+    # The only reading option that is about the data. The others describe one file's format.
+    missing: list[str]
+    trained_rows: int
+    scores: dict[str, Any] | None
+
+
+def with_notes(predictor: Predictor, notes: Notes) -> Predictor:
+    """The model to save: with notes, and without the settings that belong to this one run."""
+    settings = predictor.settings | {"checkpoint": None, "verbose": False, "n_jobs": None}
+    return replace(predictor, settings=settings, notes={_NOTES_KEY: notes})
+
+
+@dataclass(frozen=True)
+class Saved:
+    model: Network | Predictor
+    schema: Schema
+    notes: Notes
+
+    @classmethod
+    def load(cls, path: Path) -> "Saved":
+        model = load(path)
+        if isinstance(model, Predictor):
+            return cls(model, model.schema, cast(Notes, model.notes.get(_NOTES_KEY, {})))
+        columns = tuple(Column(f"x{place}") for place in range(model.sizes[0]))
+        return cls(model, Schema(columns, named=False), {})
+
+    @property
+    def networks(self) -> tuple[Network, ...]:
+        return self.model.networks if isinstance(self.model, Predictor) else (self.model,)
+
+    @property
+    def task(self) -> str | None:
+        """None for a bare network, whose outputs could mean anything."""
+        return self.model.target.task if isinstance(self.model, Predictor) else None
+
+
+def describe_networks(networks: Sequence[Network]) -> str:
+    """Such as "one network, 4-16-3 tanh, with 131 parameters"."""
+    shapes = dict.fromkeys(
+        " ".join(["-".join(map(str, network.sizes)), *dict.fromkeys(network.activations[:-1])])
+        for network in networks
+    )
+    count = "one network" if len(networks) == 1 else f"an average of {len(networks)} networks"
+    parameters = sum(network.layout.parameter_count for network in networks)
+    return f"{count}, {' and '.join(shapes)}, with {parameters:,} parameters"

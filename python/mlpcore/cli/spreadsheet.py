@@ -1,0 +1,45 @@
+"""Writing CSV whose text is still that text when a spreadsheet opens it."""
+
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+_FORMULA = r"\s*[-=+@].*|[\t\r].*"
+_NUMBER_OR_DATE = r"\s*[$€£(.]*\d[\d\s.,:/%e+)-]*(?:[ap]m)?"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_NAMED_DATE = rf"{_MONTH}[ -]?\d+|\d+[ -]{_MONTH}(?:[ -]\d+)?"
+_REINTERPRETED = rf"(?is)^(?:{_FORMULA}|{_NUMBER_OR_DATE}|{_NAMED_DATE}|true|false)$"
+# As a number this is shown exactly as it is written, so it needs no protection.
+_PLAIN_NUMBER = r"^(?:0|-?[1-9]\d{0,10}|-?(?:0|[1-9]\d{0,4})\.\d{0,4}[1-9])$"
+
+
+def write_csv(table: Any, file: BinaryIO, verbatim: bool) -> None:
+    """Write an Arrow table. Unless `verbatim`, text at risk gets a leading apostrophe."""
+    table = pa.table(list(map(_without_midnight, table.columns)), names=table.column_names)
+    if not verbatim:
+        columns = [_protect(cells) if _is_text(cells) else cells for cells in table.columns]
+        table = pa.table(columns, names=_protect(pa.array(table.column_names)).to_pylist())
+    pyarrow.csv.write_csv(table, file)
+
+
+def _without_midnight(cells: Any) -> Any:
+    if not pa.types.is_timestamp(cells.type):
+        return cells
+    days = pc.floor_temporal(cells, unit="day")
+    return cells.cast(pa.date32()) if days.equals(cells) else cells
+
+
+def _is_text(cells: Any) -> bool:
+    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+
+
+def _protect(cells: Any) -> Any:
+    texts = pc.unique(cells)
+    at_risk = pc.and_not(
+        pc.match_substring_regex(texts, _REINTERPRETED),
+        pc.match_substring_regex(texts, _PLAIN_NUMBER),
+    )
+    protected = pc.if_else(at_risk, pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
+    return protected.take(pc.index_in(cells, texts))

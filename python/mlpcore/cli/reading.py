@@ -100,7 +100,7 @@ def refuse_infinity(path: Path, frame: Frame) -> None:
             row = infinite.idxmax()
             raise ValueError(
                 f"{path}: column {name!r} has {cells[row]} in data row {row + 1}; "
-                f"correct it, or add --missing={cells[row]}"
+                "correct it, or leave the cell empty if it is missing"
             )
 
 

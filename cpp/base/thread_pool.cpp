@@ -46,7 +46,8 @@ bool spin_until(Ready ready, double seconds) {
 // that is repeated finds its data in the same core's cache, and threads seldom share a counter.
 class Job {
 public:
-    Job(Index tasks, int threads, FunctionRef<void(Index, int)> body) : threads_(threads), body_(body) {
+    Job(Index tasks, int threads, FunctionRef<void(Index, int)> body)
+        : threads_(threads), body_(body) {
         for (int slot = 0; slot < threads; ++slot) {
             Range& range = *new (&storage_[slot]) Range;
             range.next.store(tasks * slot / threads, std::memory_order_relaxed);
@@ -101,7 +102,9 @@ public:
         if (!mailbox_.compare_exchange_strong(idle, &offer)) return false;
         if (!started_) start();
         if (asleep_) {
-            { const std::lock_guard<std::mutex> lock(mutex_); }
+            {
+                const std::lock_guard<std::mutex> lock(mutex_);
+            }
             wake_.notify_one();
         }
         return true;

@@ -32,22 +32,25 @@ namespace {
 
 void require_indices(const Contiguous<Index>& indices, Index end, const char* message) {
     const auto outside = [=](Index i) { return i < 0 || i >= end; };
-    if (indices.ndim() != 1 || std::any_of(indices.data(), indices.data() + indices.size(), outside)) {
+    if (indices.ndim() != 1 ||
+        std::any_of(indices.data(), indices.data() + indices.size(), outside)) {
         throw py::value_error(message);
     }
 }
 
-Encoding make_encoding(Index columns, const Contiguous<Index>& sources, const Contiguous<Index>& kinds,
-                       const Contiguous<double>& centers, const Contiguous<double>& scales,
-                       const Contiguous<double>& fills, double squash) {
+Encoding make_encoding(Index columns, const Contiguous<Index>& sources,
+                       const Contiguous<Index>& kinds, const Contiguous<double>& centers,
+                       const Contiguous<double>& scales, const Contiguous<double>& fills,
+                       double squash) {
     require_indices(sources, columns, "a feature comes from a column that does not exist");
     require_indices(kinds, Feature::kCategory + 1, "a feature is of an unknown kind");
     const Index size = sources.size();
     Encoding encoding{{}, columns, squash};
     for (Index i = 0; i < size; ++i) {
-        encoding.features.push_back({sources.data()[i], static_cast<Feature::Kind>(vector_of_size(kinds, size)[i]),
-                                     vector_of_size(centers, size)[i], vector_of_size(scales, size)[i],
-                                     vector_of_size(fills, size)[i]});
+        encoding.features.push_back(
+            {sources.data()[i], static_cast<Feature::Kind>(vector_of_size(kinds, size)[i]),
+             vector_of_size(centers, size)[i], vector_of_size(scales, size)[i],
+             vector_of_size(fills, size)[i]});
     }
     return encoding;
 }
@@ -72,7 +75,8 @@ HeldRows sparse_rows(const Contiguous<Index>& starts, const Contiguous<Index>& c
     rows.entry_columns = columns.data();
     rows.entry_values = vector_of_size(values, columns.size());
     const double cells = static_cast<double>(rows.rows) * static_cast<double>(width);
-    rows.relative_cost = std::min(1.0, kSparseEntryCost * static_cast<double>(columns.size() + rows.rows) / cells);
+    rows.relative_cost =
+        std::min(1.0, kSparseEntryCost * static_cast<double>(columns.size() + rows.rows) / cells);
     return {rows, py::make_tuple(starts, columns, values)};
 }
 
@@ -101,7 +105,9 @@ void bind_rows(py::module_& module) {
     py::class_<HeldRows>(module, "Rows")
         .def(py::init(&dense_rows))
         .def_static("sparse", &sparse_rows)
-        .def_property_readonly("shape", [](const HeldRows& held) { return std::pair(held.rows.rows, held.rows.width()); })
+        .def_property_readonly(
+            "shape",
+            [](const HeldRows& held) { return std::pair(held.rows.rows, held.rows.width()); })
         .def("take", &take)
         .def("to_array", [](const HeldRows& held, bool single, int threads) {
             return single ? to_array<float>(held, threads) : to_array<double>(held, threads);

@@ -36,8 +36,9 @@ template <class T>
 py::array_t<T> new_matrix(Index rows, Index columns) {
     const auto& api = py::detail::npy_api::get();
     const Py_intptr_t shape[] = {rows, columns};
-    PyObject* array = api.PyArray_NewFromDescr_(api.PyArray_Type_, py::dtype::of<T>().release().ptr(), 2,
-                                                shape, nullptr, nullptr, 0, nullptr);
+    PyObject* array =
+        api.PyArray_NewFromDescr_(api.PyArray_Type_, py::dtype::of<T>().release().ptr(), 2, shape,
+                                  nullptr, nullptr, 0, nullptr);
     if (array == nullptr) throw py::error_already_set();
     return py::reinterpret_steal<py::array_t<T>>(array);
 }

@@ -11,22 +11,26 @@ namespace {
 using WaveCounts = std::optional<std::pair<Index, Index>>;
 
 template <class T>
-Model<T> drawn(std::shared_ptr<const Architecture<T>> architecture, std::uint64_t seed, std::uint64_t stream) {
+Model<T> drawn(std::shared_ptr<const Architecture<T>> architecture, std::uint64_t seed,
+               std::uint64_t stream) {
     return {architecture, initial_parameters(*architecture, seed, stream)};
 }
 
 template <class T>
-Model<T> given(std::shared_ptr<const Architecture<T>> architecture, const Contiguous<T>& parameters) {
+Model<T> given(std::shared_ptr<const Architecture<T>> architecture,
+               const Contiguous<T>& parameters) {
     const Index size = architecture->parameters;
     return {architecture, Buffer<T>(vector_of_size(parameters, size), size)};
 }
 
 template <class T>
 py::object make_model(const std::vector<Index>& sizes, const std::vector<std::string>& activations,
-                      double slope, WaveCounts waves, std::uint64_t seed, const py::object& parameters) {
+                      double slope, WaveCounts waves, std::uint64_t seed,
+                      const py::object& parameters) {
     const auto architecture = std::make_shared<const Architecture<T>>(
         sizes, activations, slope, waves ? Waves{waves->first, waves->second, true} : Waves{});
-    return py::cast(parameters.is_none() ? drawn(architecture, seed, 0) : given(architecture, Contiguous<T>(parameters)));
+    return py::cast(parameters.is_none() ? drawn(architecture, seed, 0)
+                                         : given(architecture, Contiguous<T>(parameters)));
 }
 
 template <class T>
@@ -52,9 +56,11 @@ py::object predict_small(const Model<T>& model, py::handle input, py::handle enc
     if (Py_TYPE(input.ptr()) != py::detail::npy_api::get().PyArray_Type_) return py::none();
     Rows rows = view_rows(py::reinterpret_borrow<py::array>(input));
     if (!encoding.is_none()) rows.encoding = encoding.cast<const Encoding*>();
-    const bool fits = rows.reader != nullptr && rows.rows > 0 && rows.width() == architecture.inputs &&
+    const bool fits = rows.reader != nullptr && rows.rows > 0 &&
+                      rows.width() == architecture.inputs &&
                       (rows.encoding == nullptr || rows.encoding->columns == rows.columns);
-    if (!fits || architecture.row_work * static_cast<double>(rows.rows) > 40 * kMicrosecond) return py::none();
+    if (!fits || architecture.row_work * static_cast<double>(rows.rows) > 40 * kMicrosecond)
+        return py::none();
 
     auto result = new_matrix<T>(rows.rows, architecture.outputs);
     T* const outputs = result.mutable_data();
@@ -80,14 +86,17 @@ py::list layer_outputs(const Model<T>& model, const HeldRows& held, bool all, in
         results.append(result);
     }
     Team team(threads, false, signal_raised);
-    without_gil([&] { predict(model, held.rows, outputs.data(), static_cast<Index>(outputs.size()), team); });
+    without_gil([&] {
+        predict(model, held.rows, outputs.data(), static_cast<Index>(outputs.size()), team);
+    });
     return results;
 }
 
 template <class T>
 py::array jacobian(const Model<T>& model, const HeldRows& held, int threads) {
     require_width(model, held.rows);
-    py::array_t<T> result({held.rows.rows, model.architecture->outputs, model.architecture->inputs});
+    py::array_t<T> result(
+        {held.rows.rows, model.architecture->outputs, model.architecture->inputs});
     T* const to = result.mutable_data();
     Team team(threads, false, signal_raised);
     without_gil([&] { input_jacobian(model, held.rows, to, team); });
@@ -98,8 +107,14 @@ template <class T>
 void bind_precision(py::module_& module, const char* name) {
     py::class_<Model<T>>(module, name)
         .def("parameters", &parameters_view<T>)
-        .def("with_parameters", [](const Model<T>& model, const Contiguous<T>& values) { return given(model.architecture, values); })
-        .def("redrawn", [](const Model<T>& model, std::uint64_t seed, std::uint64_t stream) { return drawn(model.architecture, seed, stream); })
+        .def("with_parameters",
+             [](const Model<T>& model, const Contiguous<T>& values) {
+                 return given(model.architecture, values);
+             })
+        .def("redrawn",
+             [](const Model<T>& model, std::uint64_t seed, std::uint64_t stream) {
+                 return drawn(model.architecture, seed, stream);
+             })
         .def("predict_small", &predict_small<T>)
         .def("layer_outputs", &layer_outputs<T>)
         .def("input_jacobian", &jacobian<T>)

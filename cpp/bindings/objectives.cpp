@@ -29,7 +29,8 @@ public:
     void gauss_newton(const T* weights, SquareMatrix& result) override {
         with_gil([&] {
             const Index size = this->size();
-            const Contiguous<double> flat(function_.attr("gauss_newton")(copy(weights)).attr("ravel")());
+            const Contiguous<double> flat(
+                function_.attr("gauss_newton")(copy(weights)).attr("ravel")());
             const double* values = vector_of_size(flat, size * size);
             for (Index i = 0; i < size; ++i) std::copy_n(values + i * size, size, result[i]);
         });
@@ -52,31 +53,38 @@ T finite(double value) {
 }  // namespace
 
 template <class T>
-HeldObjective<T> network_objective(const Model<T>& model, const HeldRows& inputs, const HeldRows& targets,
-                                   const std::optional<Contiguous<double>>& row_weights, double weight_scale,
-                                   const CriterionTuple& criterion, bool summed, bool shuffled,
-                                   std::shared_ptr<Team> team) {
+HeldObjective<T> network_objective(const Model<T>& model, const HeldRows& inputs,
+                                   const HeldRows& targets,
+                                   const std::optional<Contiguous<double>>& row_weights,
+                                   double weight_scale, const CriterionTuple& criterion,
+                                   bool summed, bool shuffled, std::shared_ptr<Team> team) {
     if (!team) throw py::type_error("an objective needs a team");
     const double* weights = row_weights ? vector_of_size(*row_weights, inputs.rows.rows) : nullptr;
     const auto& [loss, parameter, lowest, highest] = criterion;
     auto objective = std::make_unique<NetworkObjective<T>>(
         model.architecture, Examples{inputs.rows, targets.rows, weights, weight_scale},
-        Criterion<T>{&find(kernels<T>().losses, loss), finite<T>(parameter), finite<T>(lowest), finite<T>(highest)},
+        Criterion<T>{&find(kernels<T>().losses, loss), finite<T>(parameter), finite<T>(lowest),
+                     finite<T>(highest)},
         summed, shuffled, *team);
-    return {py::make_tuple(inputs.owners, targets.owners, row_weights), team, model.architecture, std::move(objective)};
+    return {py::make_tuple(inputs.owners, targets.owners, row_weights), team, model.architecture,
+            std::move(objective)};
 }
 
 template <class T>
-HeldObjective<T> python_objective(const Model<T>& model, const py::object& function, double residuals,
-                                  std::shared_ptr<Team> team) {
+HeldObjective<T> python_objective(const Model<T>& model, const py::object& function,
+                                  double residuals, std::shared_ptr<Team> team) {
     if (!team) throw py::type_error("an objective needs a team");
     return {function, team, model.architecture,
             std::make_unique<PythonObjective<T>>(model.architecture->blocks, function, residuals)};
 }
 
-#define MLPCORE_INSTANTIATE(T)                                                                      \
-    template HeldObjective<T> network_objective(const Model<T>&, const HeldRows&, const HeldRows&, const std::optional<Contiguous<double>>&, double, const CriterionTuple&, bool, bool, std::shared_ptr<Team>); \
-    template HeldObjective<T> python_objective(const Model<T>&, const py::object&, double, std::shared_ptr<Team>);
+#define MLPCORE_INSTANTIATE(T)                                                                     \
+    template HeldObjective<T> network_objective(const Model<T>&, const HeldRows&, const HeldRows&, \
+                                                const std::optional<Contiguous<double>>&, double,  \
+                                                const CriterionTuple&, bool, bool,                 \
+                                                std::shared_ptr<Team>);                            \
+    template HeldObjective<T> python_objective(const Model<T>&, const py::object&, double,         \
+                                               std::shared_ptr<Team>);
 MLPCORE_INSTANTIATE(float)
 MLPCORE_INSTANTIATE(double)
 

@@ -13,12 +13,15 @@ struct HeldTrainer {
     std::shared_ptr<const Architecture<T>> architecture;
     std::unique_ptr<Trainer<T>> trainer;
 
-    Model<T> model(const Buffer<T>& weights) const { return {architecture, Buffer<T>(weights.data(), weights.size())}; }
+    Model<T> model(const Buffer<T>& weights) const {
+        return {architecture, Buffer<T>(weights.data(), weights.size())};
+    }
 };
 
 template <class T>
 const T* parameters_for(const HeldObjective<T>& held, const Model<T>& model) {
-    if (model.parameters.size() != held.objective->size()) throw py::value_error("the model does not fit the objective");
+    if (model.parameters.size() != held.objective->size())
+        throw py::value_error("the model does not fit the objective");
     return model.parameters.data();
 }
 
@@ -46,22 +49,25 @@ py::array gauss_newton(HeldObjective<T>& held, const Model<T>& model) {
     SquareMatrix matrix(model.parameters.size());
     without_gil([&] { held.objective->gauss_newton(weights, matrix); });
     constexpr Index bytes = sizeof(double);
-    return py::array_t<double>({matrix.size(), matrix.size()}, {matrix.stride() * bytes, bytes}, matrix[0]);
+    return py::array_t<double>({matrix.size(), matrix.size()}, {matrix.stride() * bytes, bytes},
+                               matrix[0]);
 }
 
 template <class T>
-HeldTrainer<T> make_trainer(const py::object& self, const py::object& validation, const Model<T>& model,
-                            const Method& method, Numbers scalars,
+HeldTrainer<T> make_trainer(const py::object& self, const py::object& validation,
+                            const Model<T>& model, const Method& method, Numbers scalars,
                             const std::map<std::string, Contiguous<T>>& vectors) {
     auto& held = self.cast<HeldObjective<T>&>();
     auto* held_out = validation.cast<HeldObjective<T>*>();
     const T* weights = parameters_for(held, model);
     if (held_out != nullptr) parameters_for(*held_out, model);
     State<T> state{std::move(scalars), {}};
-    for (const auto& [name, values] : vectors) state.vector(name, values.size()).assign(values.data());
+    for (const auto& [name, values] : vectors)
+        state.vector(name, values.size()).assign(values.data());
     std::unique_ptr<Trainer<T>> trainer;
     without_gil([&] {
-        trainer = std::make_unique<Trainer<T>>(*held.objective, held_out ? held_out->objective.get() : nullptr,
+        trainer = std::make_unique<Trainer<T>>(*held.objective,
+                                               held_out ? held_out->objective.get() : nullptr,
                                                weights, method, std::move(state), *held.team);
     });
     return {py::make_tuple(self, validation), held.architecture, std::move(trainer)};
@@ -73,7 +79,8 @@ py::tuple latest(const HeldTrainer<T>& held) {
     const auto& records = held.trainer->records();
     if (records.empty()) throw py::value_error("the trainer has not been started");
     const Record& last = records.back();
-    return py::make_tuple(records.size() - 1, held.trainer->since_best(), last.loss, last.gradient_norm, last.step, last.validation_loss);
+    return py::make_tuple(records.size() - 1, held.trainer->since_best(), last.loss,
+                          last.gradient_norm, last.step, last.validation_loss);
 }
 
 template <class T>
@@ -96,7 +103,8 @@ template <class T>
 py::tuple export_state(HeldTrainer<T>& held) {
     const State<T>& state = held.trainer->state();
     py::dict vectors;
-    for (const auto& [name, values] : state.vectors) vectors[py::str(name)] = py::array_t<T>(values.size(), values.data());
+    for (const auto& [name, values] : state.vectors)
+        vectors[py::str(name)] = py::array_t<T>(values.size(), values.data());
     return py::make_tuple(state.scalars, vectors);
 }
 
@@ -108,11 +116,16 @@ void bind_precision(py::module_& module, const char* objective_name, const char*
         .def("gauss_newton", &gauss_newton<T>)
         .def("trainer", &make_trainer<T>);
     py::class_<Held>(module, trainer_name)
-        .def("start", [](Held& held, bool measure) { without_gil([&] { held.trainer->start(measure); }); })
+        .def("start",
+             [](Held& held, bool measure) { without_gil([&] { held.trainer->start(measure); }); })
         .def("advance",
-             [](Held& held, Index iterations, double seconds, double loss, double gradient, Index patience) {
+             [](Held& held, Index iterations, double seconds, double loss, double gradient,
+                Index patience) {
                  int status = 0;
-                 without_gil([&] { status = held.trainer->advance({iterations, seconds, loss, gradient, patience}); });
+                 without_gil([&] {
+                     status =
+                         held.trainer->advance({iterations, seconds, loss, gradient, patience});
+                 });
                  return status;
              })
         .def("best_loss",
@@ -121,26 +134,36 @@ void bind_precision(py::module_& module, const char* objective_name, const char*
                  without_gil([&] { loss = held.trainer->best_loss(); });
                  return loss;
              })
-        .def("scale_rate", [](Held& held, double factor) { held.trainer->state().scalar("rate_scale", 1) *= factor; })
+        .def("scale_rate",
+             [](Held& held, double factor) {
+                 held.trainer->state().scalar("rate_scale", 1) *= factor;
+             })
         .def("model", [](const Held& held) { return held.model(held.trainer->weights()); })
-        .def("best_model", [](const Held& held) { return held.model(held.trainer->best_weights()); })
+        .def("best_model",
+             [](const Held& held) { return held.model(held.trainer->best_weights()); })
         .def("evaluations", [](const Held& held) { return held.trainer->evaluations(); })
         .def("latest", &latest<T>)
         .def("history", &history<T>)
         .def("state", &export_state<T>);
 }
 
-Method make_method(std::string direction, Numbers direction_numbers, std::string step, Numbers step_numbers,
-                   std::vector<double> rates, Index batch_size, std::uint64_t seed, bool tune_l2) {
+Method make_method(std::string direction, Numbers direction_numbers, std::string step,
+                   Numbers step_numbers, std::vector<double> rates, Index batch_size,
+                   std::uint64_t seed, bool tune_l2) {
     return {{std::move(direction), std::move(direction_numbers), {}},
-            {std::move(step), std::move(step_numbers), std::move(rates)}, batch_size, seed, tune_l2};
+            {std::move(step), std::move(step_numbers), std::move(rates)},
+            batch_size,
+            seed,
+            tune_l2};
 }
 
 }  // namespace
 
 void bind_training(py::module_& module) {
     py::class_<Team, std::shared_ptr<Team>>(module, "Team")
-        .def(py::init([](int threads, bool sustained) { return std::make_shared<Team>(threads, sustained, signal_raised); }))
+        .def(py::init([](int threads, bool sustained) {
+            return std::make_shared<Team>(threads, sustained, signal_raised);
+        }))
         .def("cancel", &Team::cancel);
     py::class_<Method>(module, "Method").def(py::init(&make_method));
     bind_precision<float>(module, "Objective32", "Trainer32");

@@ -20,15 +20,16 @@ struct HeldObjective {
 using CriterionTuple = std::tuple<std::string, double, double, double>;
 
 template <class T>
-HeldObjective<T> network_objective(const Model<T>& model, const HeldRows& inputs, const HeldRows& targets,
-                                   const std::optional<Contiguous<double>>& row_weights, double weight_scale,
-                                   const CriterionTuple& criterion, bool summed, bool shuffled,
-                                   std::shared_ptr<Team> team);
+HeldObjective<T> network_objective(const Model<T>& model, const HeldRows& inputs,
+                                   const HeldRows& targets,
+                                   const std::optional<Contiguous<double>>& row_weights,
+                                   double weight_scale, const CriterionTuple& criterion,
+                                   bool summed, bool shuffled, std::shared_ptr<Team> team);
 
 // `function` has the methods `evaluate(weights, with_gradient)` and `gauss_newton(weights)`.
 template <class T>
-HeldObjective<T> python_objective(const Model<T>& model, const py::object& function, double residuals,
-                                  std::shared_ptr<Team> team);
+HeldObjective<T> python_objective(const Model<T>& model, const py::object& function,
+                                  double residuals, std::shared_ptr<Team> team);
 
 void bind_training(py::module_& module);
 

@@ -76,7 +76,8 @@ template <class T, Response<T> (*unit)(Vec<T>, T)>
 void elementwise(T* values, T* derivatives, Shape shape, T slope) {
     if (derivatives == nullptr) {
         if constexpr (unit == identity_unit<T>) return;
-        each_vector<T>(shape, [=](Index at) { store(values + at, unit(load(values + at), slope).value); });
+        each_vector<T>(shape,
+                       [=](Index at) { store(values + at, unit(load(values + at), slope).value); });
         return;
     }
     each_vector<T>(shape, [=](Index at) {

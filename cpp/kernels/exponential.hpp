@@ -19,7 +19,8 @@ struct ExpConstants<float> {
     using Bits = std::int32_t;
     static constexpr int mantissa = 23, bias = 127;
     static constexpr float limit = 125;
-    static constexpr float series[] = {1.545316295e-04f, 1.339086336e-03f, 9.618082557e-03f, 5.550357114e-02f, 2.402265076e-01f, 6.931471880e-01f};
+    static constexpr float series[] = {1.545316295e-04f, 1.339086336e-03f, 9.618082557e-03f,
+                                       5.550357114e-02f, 2.402265076e-01f, 6.931471880e-01f};
 };
 
 template <>
@@ -27,7 +28,11 @@ struct ExpConstants<double> {
     using Bits = std::int64_t;
     static constexpr int mantissa = 52, bias = 1023;
     static constexpr double limit = 1021;
-    static constexpr double series[] = {4.4549605981865186e-10, 7.072585949269223e-09, 1.0178062445845774e-07, 1.321544258792169e-06, 1.525273382983612e-05, 0.0001540353044173605, 0.0013333558146416936, 0.009618129107606888, 0.0555041086648216, 0.24022650695910097, 0.6931471805599453};
+    static constexpr double series[] = {
+        4.4549605981865186e-10, 7.072585949269223e-09, 1.0178062445845774e-07,
+        1.321544258792169e-06,  1.525273382983612e-05, 0.0001540353044173605,
+        0.0013333558146416936,  0.009618129107606888,  0.0555041086648216,
+        0.24022650695910097,    0.6931471805599453};
 };
 
 // e^(gain·x) + offset, with full relative accuracy for an offset of −1 too. Converting to base 2
@@ -42,7 +47,8 @@ XSIMD_INLINE Vec<T> exponential(Vec<T> x, T gain = 1, T offset = 0) {
     const V rounder(static_cast<T>((typename C::Bits{3} << (C::mantissa - 1)) + C::bias));
     const V shifted = z + rounder;
     const V r = z - (shifted - rounder);
-    const V power = xsimd::bitwise_cast<T>(xsimd::bitwise_cast<typename C::Bits>(shifted) << C::mantissa);
+    const V power =
+        xsimd::bitwise_cast<T>(xsimd::bitwise_cast<typename C::Bits>(shifted) << C::mantissa);
     V series(C::series[0]);
     MLPCORE_UNROLL
     for (unsigned i = 1; i < sizeof(C::series) / sizeof(T); ++i) {

@@ -17,8 +17,18 @@ constexpr Registry<Entry> registry(const Entry (&entries)[Size]) {
 
 template <class T>
 constexpr Kernels<T> kTable = {
-    kLanes<T>, registry(kActivations<T>), registry(kLosses<T>), product<T>, dots<T>, transpose<T>,
-    scale_rows<T>, within<T>, dot<T>, combine<T>, adam<T>, rprop<T>,
+    kLanes<T>,
+    registry(kActivations<T>),
+    registry(kLosses<T>),
+    product<T>,
+    dots<T>,
+    transpose<T>,
+    scale_rows<T>,
+    within<T>,
+    dot<T>,
+    combine<T>,
+    adam<T>,
+    rprop<T>,
 };
 
 }  // namespace

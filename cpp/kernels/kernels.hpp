@@ -80,13 +80,15 @@ struct Kernels {
     Registry<Loss<T>> losses;
 
     void (*product)(const Product<T>&);
-    // C (store)= A Bᵀ, where both have `depth` contiguous values a row, rounded up to whole vectors.
+    // C (store)= A Bᵀ, where both have `depth` contiguous values a row, rounded up to whole
+    // vectors.
     void (*dots)(const Product<T>&);
     // to[j][i] = from[i][j]. Row i of `from` is row order[i], unless `order` is null.
     void (*transpose)(const T* from, Index from_stride, const Index* order, Index rows,
                       Index columns, T* to, Index to_stride);
     // to[i][j] = factors[i][0] · from[i][j]. `columns` is rounded up to whole vectors.
-    void (*scale_rows)(const T* factors, const T* from, Index from_stride, Index rows, Index columns, T* to, Index to_stride);
+    void (*scale_rows)(const T* factors, const T* from, Index from_stride, Index rows,
+                       Index columns, T* to, Index to_stride);
     bool (*within)(const T* values, Shape shape, T lowest, T highest);  // false for NaN
 
     T (*dot)(const T* x, const T* y, Index size);

@@ -63,10 +63,12 @@ double sum_over_outputs(const LossInput<T>& input) {
         const Vec<T> weight = load(in.row_weights + row);
         Vec<T> sum(0);
         for (Index at = row; at < in.shape.units * in.shape.stride; at += in.shape.stride) {
-            const Response<T> term = loss(load(in.outputs + at), load(in.targets + at), in.parameter);
+            const Response<T> term =
+                loss(load(in.outputs + at), load(in.targets + at), in.parameter);
             sum += term.value;
             if (in.deltas == nullptr) continue;
-            store(in.deltas + at, weighted(term.derivative * load(in.deltas + at), weight * in.scale));
+            store(in.deltas + at,
+                  weighted(term.derivative * load(in.deltas + at), weight * in.scale));
         }
         total += weighted(sum, weight);
     }
@@ -80,7 +82,8 @@ double softmax_cross_entropy(const LossInput<T>& input) {
     Vec<T> total(0);
     for (Index row = 0; row < in.shape.rows; row += kLanes<T>) {
         const Vec<T> weight = load(in.row_weights + row);
-        const SoftmaxTerms<T> terms(in.outputs + row, in.deltas ? in.deltas + row : nullptr, in.shape);
+        const SoftmaxTerms<T> terms(in.outputs + row, in.deltas ? in.deltas + row : nullptr,
+                                    in.shape);
         Vec<T> mass(0), shortfall(0);
         for (Index at = row; at < end; at += in.shape.stride) {
             const Vec<T> target = load(in.targets + at);

@@ -49,7 +49,9 @@ void transpose(const T* from, Index from_stride, const Index* order, Index rows,
         return transpose_rows(chosen, rows, columns, to, to_stride);
     }
     // Between a single contiguous row and a single contiguous column, it is a copy.
-    const Index copied = rows == 1 && to_stride == 1 ? columns : columns == 1 && from_stride == 1 ? rows : 0;
+    const Index copied = rows == 1 && to_stride == 1        ? columns
+                         : columns == 1 && from_stride == 1 ? rows
+                                                            : 0;
     if (copied >= kLanes<T>) {
         for (Index next = 0; next < copied; next += kLanes<T>) {
             const Index at = smaller(next, copied - kLanes<T>);

@@ -54,7 +54,8 @@ ElementReader element_reader(char kind, Index size, bool swapped) {
             return of_size<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(size, swapped);
         case 'u':
         case 'b':
-            return of_size<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>(size, swapped);
+            return of_size<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>(size,
+                                                                                      swapped);
         default:
             return nullptr;
     }

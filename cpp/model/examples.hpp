@@ -10,7 +10,9 @@ struct Examples {
     const double* row_weights = nullptr;  // null: all 1
     double weight_scale = 1;              // multiplies them, bringing their mean to 1
 
-    double weight(Index row) const { return row_weights != nullptr ? row_weights[row] * weight_scale : 1; }
+    double weight(Index row) const {
+        return row_weights != nullptr ? row_weights[row] * weight_scale : 1;
+    }
 };
 
 }  // namespace mlpcore

@@ -33,7 +33,8 @@ private:
         Index top, left;
     };
 
-    void store_factors(const T* parameters, double scale, Index first, Index count, double* to, int slot);
+    void store_factors(const T* parameters, double scale, Index first, Index count, double* to,
+                       int slot);
     void expand(const double* factors, Index rows, Index first_column, double* panel) const;
     void accumulate(Block block, Index depth, Store store, SquareMatrix& result, int slot);
 
@@ -41,7 +42,7 @@ private:
     const Examples& examples_;
     Team& team_;
     const Index factor_stride_, chunk_rows_;
-    Index width_;  // of a block
+    Index width_;             // of a block
     Buffer<double> factors_;  // for each row and output: every unit's value, then every unit's δ
     std::vector<Block> blocks_;
     std::vector<Workspace> workspaces_;

@@ -9,16 +9,19 @@ LossSum<T>::LossSum(const Architecture<T>& architecture, const Examples& example
                     Criterion<T> criterion, Team& team)
     : architecture_(architecture), examples_(examples), criterion_(criterion), team_(team) {}
 
-// Each leaf costs one pass over the gradient, about as much as 4 to 8 dense rows. The first split is
-// the most useful, so it may leave fewer rows to a leaf than the later ones.
+// Each leaf costs one pass over the gradient, about as much as 4 to 8 dense rows. The first split
+// is the most useful, so it may leave fewer rows to a leaf than the later ones.
 template <class T>
 Index LossSum<T>::count_leaves(Index rows) const {
     const Index most = architecture_.parameters > 1'000'000 ? 64 : 1024;  // levels cost memory
     Index leaves = 1;
     for (; leaves < most; leaves *= 2) {
-        const double half = static_cast<double>(rows / (2 * leaves)) * examples_.inputs.relative_cost;
+        const double half =
+            static_cast<double>(rows / (2 * leaves)) * examples_.inputs.relative_cost;
         const double work = 3 * architecture_.row_work * half;
-        if (leaves == 1 ? half < 48 || work < 3 * kMicrosecond : half < 128 || work < 8 * kMicrosecond) break;
+        if (leaves == 1 ? half < 48 || work < 3 * kMicrosecond
+                        : half < 128 || work < 8 * kMicrosecond)
+            break;
     }
     return leaves;
 }
@@ -26,7 +29,8 @@ Index LossSum<T>::count_leaves(Index rows) const {
 template <class T>
 void LossSum<T>::check_targets(Tile<T>& tile) const {
     const Shape shape = tile.shape(architecture_.outputs);
-    if (!kernels<T>().within(tile.targets(), shape, criterion_.lowest, criterion_.highest)) throw BadData();
+    if (!kernels<T>().within(tile.targets(), shape, criterion_.lowest, criterion_.highest))
+        throw BadData();
     if (architecture_.layers.back().activation->couple == nullptr) return;
     // Softmax outputs add up to 1, so its targets must, give or take a few rounded digits.
     T sums[kMaxTileRows] = {};
@@ -56,7 +60,8 @@ void LossSum<T>::load(Workspace& workspace, Batch piece, Index* order) {
     if (examples_.row_weights == nullptr) {
         std::fill_n(weights, piece.count, T{1});
     } else {
-        for (Index i = 0; i < piece.count; ++i) weights[i] = static_cast<T>(examples_.weight(chosen[i]));
+        for (Index i = 0; i < piece.count; ++i)
+            weights[i] = static_cast<T>(examples_.weight(chosen[i]));
     }
     std::fill(weights + piece.count, weights + tile.stride(), T{0});
     if (!piece.shuffle) loaded = piece;
@@ -73,8 +78,9 @@ double LossSum<T>::sum_leaf(const Pass& pass, Index leaf, T* gradient, int slot)
     }
     Workspace& workspace = workspaces_[static_cast<std::size_t>(slot)];
     if (!workspace.tile) {
-        workspace.tile = std::make_unique<Tile<T>>(architecture_, examples_.inputs, examples_.inputs.rows,
-                                                   Tile<T>::kGradient, team_, slot);
+        workspace.tile =
+            std::make_unique<Tile<T>>(architecture_, examples_.inputs, examples_.inputs.rows,
+                                      Tile<T>::kGradient, team_, slot);
     }
     Tile<T>& tile = *workspace.tile;
     double sum = 0;
@@ -85,7 +91,8 @@ double LossSum<T>::sum_leaf(const Pass& pass, Index leaf, T* gradient, int slot)
         tile.forward(pass.parameters, gradient != nullptr, criterion_.loss->takes_logits);
         sum += criterion_.loss->apply({tile.outputs(), tile.targets(), tile.row_weights(),
                                        gradient ? tile.output_deltas() : nullptr,
-                                       tile.shape(architecture_.outputs), criterion_.parameter, pass.scale});
+                                       tile.shape(architecture_.outputs), criterion_.parameter,
+                                       pass.scale});
         if (gradient != nullptr) tile.backward(pass.parameters, gradient, store);
         store = Store::add;
     });
@@ -118,7 +125,8 @@ void LossSum<T>::add_subtrees(T* gradient, Index tasks) {
         const Index at = slice * kSlice, count = std::min(kSlice, size - at);
         for (Index gap = 1; gap < tasks; gap *= 2) {
             for (Index task = 0; task < tasks; task += 2 * gap) {
-                kernels<T>().combine(part(task) + at, 1, part(task) + at, 1, part(task + gap) + at, count);
+                kernels<T>().combine(part(task) + at, 1, part(task) + at, 1, part(task + gap) + at,
+                                     count);
             }
         }
     });
@@ -127,9 +135,11 @@ void LossSum<T>::add_subtrees(T* gradient, Index tasks) {
 template <class T>
 double LossSum<T>::operator()(const T* parameters, Batch batch, double scale, T* gradient) {
     const Pass pass{parameters, batch, static_cast<T>(scale), count_leaves(batch.count)};
-    const double work = architecture_.row_work * static_cast<double>(batch.count) * (gradient ? 3 : 1);
+    const double work =
+        architecture_.row_work * static_cast<double>(batch.count) * (gradient ? 3 : 1);
     const int threads = pass.leaves == 1 ? 1 : team_.threads_for(work);
-    if (workspaces_.size() < static_cast<std::size_t>(threads)) workspaces_.resize(static_cast<std::size_t>(threads));
+    if (workspaces_.size() < static_cast<std::size_t>(threads))
+        workspaces_.resize(static_cast<std::size_t>(threads));
 
     double sum;
     if (threads == 1) {
@@ -137,7 +147,8 @@ double LossSum<T>::operator()(const T* parameters, Batch batch, double scale, T*
     } else {
         // Spare tasks even out the threads' loads, but each needs a gradient of its own.
         const double spare = architecture_.parameters > 1'000'000 ? 1 : 8;
-        const double wanted = std::clamp(work / (100 * kMicrosecond), 1.0 * threads, spare * threads);
+        const double wanted =
+            std::clamp(work / (100 * kMicrosecond), 1.0 * threads, spare * threads);
         Index tasks = 2;
         while (tasks < pass.leaves && static_cast<double>(tasks) < wanted) tasks *= 2;
         if (subtree_losses_.size() < static_cast<std::size_t>(tasks)) {

@@ -30,7 +30,8 @@ struct Batch {
 template <class T>
 class LossSum {
 public:
-    LossSum(const Architecture<T>& architecture, const Examples& examples, Criterion<T> criterion, Team& team);
+    LossSum(const Architecture<T>& architecture, const Examples& examples, Criterion<T> criterion,
+            Team& team);
 
     // Returns `scale` times the sum, and stores its gradient unless that is null.
     // Throws BadData for inputs that are not finite and for targets out of range.
@@ -51,7 +52,8 @@ private:
     };
 
     Index count_leaves(Index rows) const;
-    double sum_subtree(const Pass& pass, Index leaf, Index leaves, T* gradient, int slot, std::size_t level);
+    double sum_subtree(const Pass& pass, Index leaf, Index leaves, T* gradient, int slot,
+                       std::size_t level);
     double sum_leaf(const Pass& pass, Index leaf, T* gradient, int slot);
     void load(Workspace& workspace, Batch piece, Index* order);
     void check_targets(Tile<T>& tile) const;

@@ -14,7 +14,8 @@ Buffer<T> initial_parameters(const Architecture<T>& architecture, std::uint64_t 
     Buffer<T> parameters(architecture.parameters, Uninitialised{});
     T* next = parameters.data();
     const auto draw = [&](Index count, double limit) {
-        next = std::generate_n(next, count, [&] { return static_cast<T>(limit * generator.symmetric()); });
+        next = std::generate_n(next, count,
+                               [&] { return static_cast<T>(limit * generator.symmetric()); });
     };
     if (architecture.waves.present) {
         next = std::fill_n(next, architecture.inputs, T{1});
@@ -30,12 +31,14 @@ Buffer<T> initial_parameters(const Architecture<T>& architecture, std::uint64_t 
         const double limit = std::sqrt(6 / static_cast<double>(fan));
         draw(layer.inputs * layer.outputs, gain * limit);
         // With zero biases, a tanh network is an odd function and symmetry can keep it one.
-        draw(layer.outputs, gain * std::min(limit, 1 / std::sqrt(static_cast<double>(layer.inputs))));
+        draw(layer.outputs,
+             gain * std::min(limit, 1 / std::sqrt(static_cast<double>(layer.inputs))));
     }
     return parameters;
 }
 
 template Buffer<float> initial_parameters(const Architecture<float>&, std::uint64_t, std::uint64_t);
-template Buffer<double> initial_parameters(const Architecture<double>&, std::uint64_t, std::uint64_t);
+template Buffer<double> initial_parameters(const Architecture<double>&, std::uint64_t,
+                                           std::uint64_t);
 
 }  // namespace mlpcore

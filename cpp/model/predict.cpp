@@ -27,7 +27,8 @@ void each_tile(const Architecture<T>& architecture, const Rows& inputs,
     std::vector<std::unique_ptr<Tile<T>>> tiles(static_cast<std::size_t>(threads));
     team.run(ceil_div(inputs.rows, task_rows), work, [&](Index task, int slot) {
         auto& tile = tiles[static_cast<std::size_t>(slot)];
-        if (!tile) tile = std::make_unique<Tile<T>>(architecture, inputs, task_rows, purpose, team, slot);
+        if (!tile)
+            tile = std::make_unique<Tile<T>>(architecture, inputs, task_rows, purpose, team, slot);
         process(*tile, task * task_rows, std::min(task_rows, inputs.rows - task * task_rows));
     });
 }
@@ -35,7 +36,8 @@ void each_tile(const Architecture<T>& architecture, const Rows& inputs,
 }  // namespace
 
 template <class T>
-void predict(const Model<T>& model, const Rows& inputs, T* const* outputs, Index count, Team& team) {
+void predict(const Model<T>& model, const Rows& inputs, T* const* outputs, Index count,
+             Team& team) {
     const Architecture<T>& architecture = *model.architecture;
     const Layer<T>* layers = &architecture.layers.back() + 1 - count;
     each_tile(architecture, inputs, Tile<T>::kValues, architecture.row_work, team,
@@ -43,8 +45,9 @@ void predict(const Model<T>& model, const Rows& inputs, T* const* outputs, Index
                   tile.forward(model.parameters.data(), false);
                   for (Index r = 0; r < count; ++r) {
                       const Index width = layers[r].outputs;
-                      kernels<T>().transpose(tile.values(layers[r].output_unit()), tile.stride(), nullptr,
-                                             width, rows, outputs[r] + first * width, width);
+                      kernels<T>().transpose(tile.values(layers[r].output_unit()), tile.stride(),
+                                             nullptr, width, rows, outputs[r] + first * width,
+                                             width);
                   }
               });
 }
@@ -59,7 +62,8 @@ void input_jacobian(const Model<T>& model, const Rows& inputs, T* jacobian, Team
                   tile.forward(model.parameters.data(), true);
                   tile.each_output(model.parameters.data(), true, [&](Index output) {
                       kernels<T>().transpose(tile.deltas(0), tile.stride(), nullptr, width, rows,
-                                             jacobian + first * row_size + output * width, row_size);
+                                             jacobian + first * row_size + output * width,
+                                             row_size);
                   });
               });
 }

@@ -14,7 +14,9 @@ inline constexpr double kSparseEntryCost = 12;
 
 // The data hold a value that is not allowed. The caller, who has the names, finds and reports it.
 struct BadData : std::exception {
-    const char* what() const noexcept override { return "the data hold a value that is not allowed"; }
+    const char* what() const noexcept override {
+        return "the data hold a value that is not allowed";
+    }
 };
 
 // At most kMaxTileRows rows: those listed in `order`, or without it those from `first` on.

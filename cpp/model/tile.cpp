@@ -27,14 +27,16 @@ Tile<T>::Tile(const Architecture<T>& architecture, const Rows& inputs, Index row
       inputs_(inputs),
       team_(team),
       slot_(slot),
-      sparse_(inputs.relative_cost < 1 && purpose != kJacobian &&
-              !architecture.waves.present) {
+      sparse_(inputs.relative_cost < 1 && purpose != kJacobian && !architecture.waves.present) {
     const Index lanes = kernels_.lanes;
-    capacity_ = rows <= lanes ? lanes : std::min(round_up(rows, 2 * lanes), tile_rows(architecture, purpose == kValues));
+    capacity_ = rows <= lanes ? lanes
+                              : std::min(round_up(rows, 2 * lanes),
+                                         tile_rows(architecture, purpose == kValues));
     stride_ = rows <= lanes ? lanes : padded_stride<T>(capacity_);
     by_row_stride_ = padded_stride<T>(architecture.widest);
 
-    const Index delta_units = purpose == kValues ? 0 : architecture.units + architecture.outputs + 1;
+    const Index delta_units =
+        purpose == kValues ? 0 : architecture.units + architecture.outputs + 1;
     const Index by_row_rows = purpose == kGradient || sparse_ ? capacity_ : std::min(rows, lanes);
     memory_.reserve((architecture.units + delta_units) * stride_ + by_row_rows * by_row_stride_);
     values_ = memory_.data();
@@ -101,15 +103,16 @@ void Tile<T>::forward_layer(const Layer<T>& layer, const T* weights) {
 // The same sums in the same order, with units in the lanes, which a row or two would not fill.
 template <class T>
 void Tile<T>::forward_by_row(const Layer<T>& layer, const T* weights) {
-    kernels_.product({values(layer.unit), 1, stride_, weights, layer.outputs, by_row_, by_row_stride_,
-                      chosen_.count, layer.outputs, layer.inputs + 1, Store::assign});
+    kernels_.product({values(layer.unit), 1, stride_, weights, layer.outputs, by_row_,
+                      by_row_stride_, chosen_.count, layer.outputs, layer.inputs + 1,
+                      Store::assign});
 }
 
 template <class T>
 void Tile<T>::activate(const Layer<T>& layer, bool derivatives) {
     const Index unit = layer.output_unit();
-    layer.activation->apply(values(unit), derivatives ? deltas(unit) : nullptr, shape(layer.outputs),
-                            architecture_.slope);
+    layer.activation->apply(values(unit), derivatives ? deltas(unit) : nullptr,
+                            shape(layer.outputs), architecture_.slope);
 }
 
 template <class T>
@@ -120,12 +123,14 @@ void Tile<T>::forward(const T* parameters, bool derivatives, bool logits) {
     for (const Layer<T>& layer : architecture_.layers) {
         const T* weights = parameters + layer.offset;
         const bool sparse = sparse_ && layer.unit == 0;
-        const bool few_rows = 2 * rows <= kernels_.lanes && layer.outputs >= 4 * rows && layer.inputs >= 8;
+        const bool few_rows =
+            2 * rows <= kernels_.lanes && layer.outputs >= 4 * rows && layer.inputs >= 8;
         T* outputs = values(layer.output_unit());
         if (sparse || few_rows) {
             sparse ? sparse_forward(layer, weights) : forward_by_row(layer, weights);
             clear_tail(outputs, layer.outputs);
-            kernels_.transpose(by_row_, by_row_stride_, nullptr, rows, layer.outputs, outputs, stride_);
+            kernels_.transpose(by_row_, by_row_stride_, nullptr, rows, layer.outputs, outputs,
+                               stride_);
         } else {
             forward_layer(layer, weights);
         }
@@ -150,7 +155,8 @@ void Tile<T>::layer_gradient(const Layer<T>& layer, T* gradient, Store store) {
     if (whole > 0) {
         const Index stride = padded_stride<T>(whole);
         kernels_.transpose(delta, stride_, nullptr, whole, rows, by_row_, stride);
-        multiply({inputs, stride_, 1, by_row_, stride, gradient, layer.outputs, height, whole, rows, store});
+        multiply({inputs, stride_, 1, by_row_, stride, gradient, layer.outputs, height, whole, rows,
+                  store});
     }
     if (whole < layer.outputs) {
         kernels_.dots({inputs, stride_, 1, delta + whole * stride_, stride_, gradient + whole,
@@ -167,8 +173,8 @@ void Tile<T>::backward(const T* parameters, T* gradient, Store store, bool to_in
     for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
         const bool first = &*layer == &layers.front();
         if (gradient != nullptr) {
-            first && sparse_ ? sparse_gradient(*layer, gradient + layer->offset, store)
-                             : layer_gradient(*layer, gradient + layer->offset, store);
+            first&& sparse_ ? sparse_gradient(*layer, gradient + layer->offset, store)
+                            : layer_gradient(*layer, gradient + layer->offset, store);
         }
         if (first && !to_inputs && !architecture_.waves.present) break;
         // δ Wᵀ, times the f′ that is waiting there. Inputs have none.

@@ -22,8 +22,9 @@ public:
     template <class Visit>
     void each_piece(Index first, Index count, Visit visit) const {
         const Index size =
-            count <= capacity_ ? count
-                               : round_up(ceil_div(count, ceil_div(count, capacity_)), 2 * kernels_.lanes);
+            count <= capacity_
+                ? count
+                : round_up(ceil_div(count, ceil_div(count, capacity_)), 2 * kernels_.lanes);
         for (Index done = 0; done < count; done += size) {
             visit(first + done, std::min(size, count - done));
         }

@@ -24,7 +24,8 @@ void Tile<T>::sparse_gradient(const Layer<T>& layer, T* gradient, Store store) {
     for (Index i = 0; i < chosen_.count; ++i) {
         const auto add = [&](Index column, double value) {
             T* sums = gradient + column * width;
-            kernels_.combine(sums, 1, sums, static_cast<T>(value), by_row_ + i * by_row_stride_, width);
+            kernels_.combine(sums, 1, sums, static_cast<T>(value), by_row_ + i * by_row_stride_,
+                             width);
         };
         inputs_.each_entry(chosen_[i], add);
         add(layer.inputs, 1);

@@ -11,7 +11,8 @@ namespace mlpcore {
 template <class T>
 class BatchSolver final : public Solver<T> {
 public:
-    BatchSolver(Problem<T>& problem, std::unique_ptr<ElementwiseDirection<T>> direction, const Method& method)
+    BatchSolver(Problem<T>& problem, std::unique_ptr<ElementwiseDirection<T>> direction,
+                const Method& method)
         : problem_(problem),
           direction_(std::move(direction)),
           rule_(problem, method.step),
@@ -28,8 +29,9 @@ public:
             const Index count = std::min(batch_size_, rows - first);
             const double share = static_cast<double>(count) * row_share;
             const double done = static_cast<double>(first) * row_share;
-            loss += share * problem_.objective.evaluate_batch(here.weights.data(), here.gradient.data(),
-                                                              {seed_, epoch, first, count});
+            loss +=
+                share * problem_.objective.evaluate_batch(here.weights.data(), here.gradient.data(),
+                                                          {seed_, epoch, first, count});
             rule_.advance(done, done + share);
             rate += share * rule_.rate(0);
             const auto [penalty, squared_gradient] = update();
@@ -52,8 +54,10 @@ private:
             const double penalty = Penalty<T>{problem_.l2}.apply(s, weights, gradient);
             direction_->propose_segment(s, direction);
             T* part = weights + s.offset;
-            kernels<T>().combine(part, 1, part, static_cast<T>(rule_.rate(s.block)), direction, s.size);
-            return Sums(penalty, kernels<T>().dot(gradient + s.offset, gradient + s.offset, s.size));
+            kernels<T>().combine(part, 1, part, static_cast<T>(rule_.rate(s.block)), direction,
+                                 s.size);
+            return Sums(penalty,
+                        kernels<T>().dot(gradient + s.offset, gradient + s.offset, s.size));
         });
     }
 

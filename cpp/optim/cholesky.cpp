@@ -10,7 +10,8 @@ namespace {
 // Columns in a task, and the most rows in a block.
 constexpr Index kWidth = 48;
 
-using Small = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor, kWidth, kWidth>;
+using Small =
+    Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor, kWidth, kWidth>;
 using View = Eigen::Map<Small, 0, Eigen::OuterStride<>>;
 using ConstView = Eigen::Map<const Small, 0, Eigen::OuterStride<>>;
 
@@ -31,15 +32,15 @@ void Cholesky::subtract_earlier_rows(Index top, Index from, const double* earlie
     const Index count = height(top) * kWidth;
     std::fill_n(block, count, 0.0);
     if (from == top) return;
-    kernels<double>().product({upper_[from] + top, 1, upper_.stride(), earlier, stride, block, kWidth,
-                               height(top), columns, top - from, Store::assign});
+    kernels<double>().product({upper_[from] + top, 1, upper_.stride(), earlier, stride, block,
+                               kWidth, height(top), columns, top - from, Store::assign});
     kernels<double>().combine(block, -1, block, 0, block, count);
 }
 
 void Cholesky::divide_by_diagonal_block(Index top, const double* block, Index columns, double* to,
                                         Index stride) const {
-    kernels<double>().product({inverses_.data() + top * block_, block_, 1, block, kWidth, to, stride,
-                               height(top), columns, height(top), Store::assign});
+    kernels<double>().product({inverses_.data() + top * block_, block_, 1, block, kWidth, to,
+                               stride, height(top), columns, height(top), Store::assign});
 }
 
 bool Cholesky::factor_diagonal_block(Index top, const double* block) {

@@ -24,8 +24,10 @@ public:
 
 private:
     bool factor_diagonal_block(Index top, const double* block);
-    void subtract_earlier_rows(Index top, Index from, const double* earlier, Index stride, Index columns, double* block) const;
-    void divide_by_diagonal_block(Index top, const double* block, Index columns, double* to, Index stride) const;
+    void subtract_earlier_rows(Index top, Index from, const double* earlier, Index stride,
+                               Index columns, double* block) const;
+    void divide_by_diagonal_block(Index top, const double* block, Index columns, double* to,
+                                  Index stride) const;
     Index height(Index top) const { return std::min(block_, size_ - top); }
 
     const Index size_, block_;

@@ -12,7 +12,8 @@ class ConjugateGradient final : public Direction<T> {
 public:
     ConjugateGradient(Problem<T>& problem, const Settings& settings)
         : Direction<T>(problem),
-          period_(settings["restart"] > 0 ? settings["restart"] : static_cast<double>(problem.size())),
+          period_(settings["restart"] > 0 ? settings["restart"]
+                                          : static_cast<double>(problem.size())),
           previous_(problem.state.vector("previous_direction", problem.size())),
           beta_(problem.state.scalar("beta")),
           steps_(problem.state.scalar("conjugate_steps")) {}

@@ -44,13 +44,16 @@ public:
 
     void propose(T* direction) override {
         begin_step();
-        this->problem_.vectors.each(kCost, [&](const Segment& s) { propose_segment(s, direction + s.offset); });
+        this->problem_.vectors.each(
+            kCost, [&](const Segment& s) { propose_segment(s, direction + s.offset); });
     }
 
     static constexpr double kCost = 24;
 
 protected:
-    const T* gradient(const Segment& s) const { return this->problem_.here.gradient.data() + s.offset; }
+    const T* gradient(const Segment& s) const {
+        return this->problem_.here.gradient.data() + s.offset;
+    }
 };
 
 }  // namespace mlpcore

@@ -29,10 +29,12 @@ public:
         const double least = 1e-15 * largest;
         double damping = std::max(damping_ > 0 ? damping_ : first_damping_ * largest, least);
 
-        for (double growth = 2; damping < 1e16 * (largest + problem_.l2); damping *= growth, growth *= 2) {
+        for (double growth = 2; damping < 1e16 * (largest + problem_.l2);
+             damping *= growth, growth *= 2) {
             if (!solve(damping)) continue;
             const T* step = line_.direction.data();
-            const double promised = (damping * problem_.vectors.dot(step, step) - line_.start_slope()) / 2;
+            const double promised =
+                (damping * problem_.vectors.dot(step, step) - line_.start_slope()) / 2;
             if (promised <= problem_.resolution()) break;
             const double gain = (line_.start_loss() - line_.move(1)) / promised;
             if (!(gain > 0)) continue;
@@ -47,12 +49,14 @@ public:
 private:
     bool solve(double damping) {
         for (const Block& block : problem_.objective.blocks()) {
-            std::fill_n(shift_.data() + block.offset, block.size, damping + (block.penalised ? problem_.l2 : 0));
+            std::fill_n(shift_.data() + block.offset, block.size,
+                        damping + (block.penalised ? problem_.l2 : 0));
         }
         if (!cholesky_.factor(matrix_, shift_.data())) return false;
         for (Index i = 0; i < problem_.size(); ++i) solution_[i] = -problem_.here.gradient[i];
         cholesky_.solve(solution_.data());
-        for (Index i = 0; i < problem_.size(); ++i) line_.direction[i] = static_cast<T>(solution_[i]);
+        for (Index i = 0; i < problem_.size(); ++i)
+            line_.direction[i] = static_cast<T>(solution_[i]);
         return true;
     }
 
@@ -69,7 +73,8 @@ private:
                 if (block.penalised) determined_weights += share;
             }
         }
-        const double size = Penalty<T>{1}.apply(problem_.vectors, problem_.here.weights.data(), nullptr);
+        const double size =
+            Penalty<T>{1}.apply(problem_.vectors, problem_.here.weights.data(), nullptr);
         const double misfit = std::max(0.0, problem_.here.loss - problem_.l2 * size);
         const double spare = std::max(1.0, problem_.objective.residuals() - determined);
         const double l2 = (misfit / spare) / (size / determined_weights);

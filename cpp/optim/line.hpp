@@ -12,7 +12,9 @@ public:
         : direction(problem.size()), end(problem.size()), problem_(problem) {}
 
     double start_loss() const { return problem_.here.loss; }
-    double start_slope() { return problem_.vectors.dot(problem_.here.gradient.data(), direction.data()); }
+    double start_slope() {
+        return problem_.vectors.dot(problem_.here.gradient.data(), direction.data());
+    }
     double end_slope() { return problem_.vectors.dot(end.gradient.data(), direction.data()); }
     double resolution() const { return problem_.resolution(); }
 
@@ -32,8 +34,9 @@ public:
     template <class Rate>
     double move_blocks(const Rate& rate) {
         problem_.vectors.each(Vectors<T>::kPass, [&](const Segment& s) {
-            kernels<T>().combine(end.weights.data() + s.offset, 1, problem_.here.weights.data() + s.offset,
-                                 static_cast<T>(rate(s.block)), direction.data() + s.offset, s.size);
+            kernels<T>().combine(
+                end.weights.data() + s.offset, 1, problem_.here.weights.data() + s.offset,
+                static_cast<T>(rate(s.block)), direction.data() + s.offset, s.size);
         });
         return evaluate_end();
     }
@@ -43,7 +46,8 @@ public:
 
 private:
     void place(double step) {
-        problem_.vectors.combine(end.weights.data(), 1, problem_.here.weights.data(), step, direction.data());
+        problem_.vectors.combine(end.weights.data(), 1, problem_.here.weights.data(), step,
+                                 direction.data());
     }
 
     double evaluate_end() {

@@ -9,8 +9,12 @@ namespace mlpcore {
 template <class T>
 class LineSolver final : public Solver<T> {
 public:
-    LineSolver(Problem<T>& problem, std::unique_ptr<Direction<T>> direction, std::unique_ptr<StepRule<T>> rule)
-        : problem_(problem), direction_(std::move(direction)), rule_(std::move(rule)), line_(problem) {}
+    LineSolver(Problem<T>& problem, std::unique_ptr<Direction<T>> direction,
+               std::unique_ptr<StepRule<T>> rule)
+        : problem_(problem),
+          direction_(std::move(direction)),
+          rule_(std::move(rule)),
+          line_(problem) {}
 
     Step iterate() override {
         Step step = attempt();

@@ -28,7 +28,8 @@ public:
 
         // Shorter steps could not change the loss by more than its rounding.
         const double shortest = line.resolution() / -slope;
-        double trial = std::min(std::max(scaled ? 1 : last_step_, kReach * kReach * shortest), kLongestStep);
+        double trial =
+            std::min(std::max(scaled ? 1 : last_step_, kReach * kReach * shortest), kLongestStep);
         for (int round = 0; round < kRounds && trial > shortest && trial <= kLongestStep; ++round) {
             const Sample first = sample(trial);
             if (!std::isfinite(first.loss)) {
@@ -39,12 +40,14 @@ public:
             const Sample second = sample(first.loss < start.loss ? 2 * trial : trial / 2);
             const Sample& near = first.step < second.step ? first : second;
             const Sample& far = first.step < second.step ? second : first;
-            const double vertex = parabola_minimum(0, near.step, far.step, chord(start, near), chord(near, far));
+            const double vertex =
+                parabola_minimum(0, near.step, far.step, chord(start, near), chord(near, far));
 
             if (vertex >= near.step / kReach && vertex <= far.step * kReach) {
                 // Going back to a slightly better trial would cost a second gradient.
                 const double loss = line.move(vertex);
-                if (loss < start.loss && loss <= (start.loss + best.loss) / 2) return accept(vertex);
+                if (loss < start.loss && loss <= (start.loss + best.loss) / 2)
+                    return accept(vertex);
             } else if (best.step == far.step) {
                 trial = far.step * kReach / 2;
                 continue;

@@ -12,14 +12,17 @@ struct Penalty {
         if (l2 == 0 || !s.penalised) return 0;
         const T* part = weights + s.offset;
         if (gradient != nullptr) {
-            kernels<T>().combine(gradient + s.offset, 1, gradient + s.offset, static_cast<T>(l2), part, s.size);
+            kernels<T>().combine(gradient + s.offset, 1, gradient + s.offset, static_cast<T>(l2),
+                                 part, s.size);
         }
         return 0.5 * l2 * kernels<T>().dot(part, part, s.size);
     }
 
     double apply(Vectors<T>& vectors, const T* weights, T* gradient) const {
         if (l2 == 0) return 0;
-        return vectors.sum(vectors.kPass, [&](const Segment& s) { return apply(s, weights, gradient); }).first;
+        return vectors
+            .sum(vectors.kPass, [&](const Segment& s) { return apply(s, weights, gradient); })
+            .first;
     }
 
     double l2;

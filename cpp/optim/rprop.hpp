@@ -15,11 +15,12 @@ public:
           step_{static_cast<T>(settings["increase"]), static_cast<T>(settings["decrease"]),
                 static_cast<T>(settings["smallest"]), static_cast<T>(settings["largest"])},
           signs_(problem.state.vector("signs", problem.size())),
-          lengths_(problem.state.vector("lengths", problem.size(), static_cast<T>(settings["initial"]))) {}
+          lengths_(problem.state.vector("lengths", problem.size(),
+                                        static_cast<T>(settings["initial"]))) {}
 
     void propose_segment(const Segment& s, T* direction) override {
-        kernels<T>().rprop(step_, this->gradient(s), signs_.data() + s.offset, lengths_.data() + s.offset,
-                           direction, s.size);
+        kernels<T>().rprop(step_, this->gradient(s), signs_.data() + s.offset,
+                           lengths_.data() + s.offset, direction, s.size);
     }
 
 private:

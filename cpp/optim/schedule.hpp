@@ -14,7 +14,9 @@ public:
     enum Shape { kConstant, kLinear, kCosine };
 
     explicit Schedule(const Settings& settings)
-        : shape_(static_cast<int>(settings["schedule"])), horizon_(settings["horizon"]), peak_(settings["warmup"] * horizon_) {}
+        : shape_(static_cast<int>(settings["schedule"])),
+          horizon_(settings["horizon"]),
+          peak_(settings["warmup"] * horizon_) {}
 
     // For a step that runs between two times, counted in iterations. The rise is read at its end
     // and the fall at its start, so neither the first step nor the last is wasted.

@@ -48,9 +48,11 @@ std::unique_ptr<StepRule<T>> make_step_rule(Problem<T>& problem, const Settings&
 template <class T>
 std::unique_ptr<Solver<T>> make_solver(Problem<T>& problem, const Method& method) {
     if (method.batch_size > 0) {
-        return std::make_unique<BatchSolver<T>>(problem, make_elementwise(problem, method.direction), method);
+        return std::make_unique<BatchSolver<T>>(
+            problem, make_elementwise(problem, method.direction), method);
     }
-    if (method.direction.name == "lm") return std::make_unique<LevenbergMarquardt<T>>(problem, method);
+    if (method.direction.name == "lm")
+        return std::make_unique<LevenbergMarquardt<T>>(problem, method);
     return std::make_unique<LineSolver<T>>(problem, make_direction(problem, method.direction),
                                            make_step_rule(problem, method.step));
 }

@@ -38,11 +38,13 @@ public:
         for (std::size_t i = 0; i < blocks.size(); ++i) {
             const Block& block = blocks[i];
             for (Index at = 0; at < block.size; at += kSegment) {
-                segments_.push_back({block.offset + at, std::min(kSegment, block.size - at), i, block.penalised});
+                segments_.push_back(
+                    {block.offset + at, std::min(kSegment, block.size - at), i, block.penalised});
             }
             size_ = block.offset + block.size;
         }
-        partial_sums_.resize(static_cast<std::size_t>(ceil_div(static_cast<Index>(segments_.size()), kGroup)));
+        partial_sums_.resize(
+            static_cast<std::size_t>(ceil_div(static_cast<Index>(segments_.size()), kGroup)));
     }
 
     Index size() const { return size_; }
@@ -53,7 +55,8 @@ public:
         const auto sum_group = [&](Index group) {
             const auto first = static_cast<std::size_t>(group * kGroup);
             Sums total;
-            for (auto i = first; i < std::min(first + kGroup, segments_.size()); ++i) total += term(segments_[i]);
+            for (auto i = first; i < std::min(first + kGroup, segments_.size()); ++i)
+                total += term(segments_[i]);
             return total;
         };
         if (partial_sums_.size() == 1) return sum_group(0);
@@ -77,7 +80,11 @@ public:
 
     double dot(const T* x, const T* y) {
         if (size_ <= kSegment) return kernels_.dot(x, y, size_);
-        return sum(kPass, [&](const Segment& s) { return kernels_.dot(x + s.offset, y + s.offset, s.size); }).first;
+        return sum(kPass,
+                   [&](const Segment& s) {
+                       return kernels_.dot(x + s.offset, y + s.offset, s.size);
+                   })
+            .first;
     }
 
     // out = a x + b y

@@ -21,7 +21,9 @@ public:
         const double slope = line.start_slope();
         if (!(slope < 0)) return {Step::kStalled, 0};
         // Expect to gain what the last step did. At the very start, move a unit distance at most.
-        double step = scaled ? 1 : last_gain_ > 0 ? last_gain_ / -slope : std::min(1.0, 1 / std::sqrt(-slope));
+        double step = scaled           ? 1
+                      : last_gain_ > 0 ? last_gain_ / -slope
+                                       : std::min(1.0, 1 / std::sqrt(-slope));
         const double shortest = line.resolution() / -slope;
         step = std::min(std::max(step, 16 * shortest), kLongestStep);
 
@@ -46,8 +48,11 @@ public:
             } else if (!std::isfinite(high.loss)) {
                 step = low.step + width / 64;
             } else {
-                const double vertex = parabola_minimum(low.step, low.step, high.step, low_slope, chord(low, high));
-                step = low.step + width * (std::isfinite(vertex) ? std::clamp((vertex - low.step) / width, 0.1, 0.9) : 0.5);
+                const double vertex =
+                    parabola_minimum(low.step, low.step, high.step, low_slope, chord(low, high));
+                step = low.step + width * (std::isfinite(vertex)
+                                               ? std::clamp((vertex - low.step) / width, 0.1, 0.9)
+                                               : 0.5);
             }
         }
         if (low.step == 0) return {Step::kStalled, 0};

@@ -12,7 +12,8 @@ namespace mlpcore {
 template <class T>
 class NetworkObjective final : public Objective<T> {
 public:
-    // The mean over rows, or with `summed` the sum. Without `shuffled`, batches keep the rows' order.
+    // The mean over rows, or with `summed` the sum. Without `shuffled`, batches keep the rows'
+    // order.
     NetworkObjective(std::shared_ptr<const Architecture<T>> architecture, const Examples& examples,
                      Criterion<T> criterion, bool summed, bool shuffled, Team& team)
         : architecture_(std::move(architecture)),
@@ -33,7 +34,8 @@ public:
 
     // Weights above 1 count as repeated rows. Smaller ones only rank the rows.
     double residuals() const override {
-        return static_cast<double>(rows() * architecture_->outputs) / std::min(examples_.weight_scale, 1.0);
+        return static_cast<double>(rows() * architecture_->outputs) /
+               std::min(examples_.weight_scale, 1.0);
     }
 
     double evaluate(const T* weights, T* gradient) override {

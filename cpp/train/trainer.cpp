@@ -53,7 +53,8 @@ Trainer<T>::Trainer(Objective<T>& objective, Objective<T>* validation, const T* 
 template <class T>
 Record Trainer<T>::record(double step) {
     const Point<T>& here = problem_.here;
-    const double held_out = validation_ ? validation_->evaluate(here.weights.data(), nullptr) : kNotMeasured;
+    const double held_out =
+        validation_ ? validation_->evaluate(here.weights.data(), nullptr) : kNotMeasured;
     return {here.loss, here.gradient_norm, step, held_out};
 }
 
@@ -64,7 +65,8 @@ double Trainer<T>::score(const Record& record) const {
 
 template <class T>
 bool Trainer<T>::diverged(const Record& record) const {
-    return !std::isfinite(record.loss + record.gradient_norm) || record.loss > kBlowUp * std::max(first_loss_, 1.0);
+    return !std::isfinite(record.loss + record.gradient_norm) ||
+           record.loss > kBlowUp * std::max(first_loss_, 1.0);
 }
 
 // A resumed run measures again what it could have stored, so its data may be new.
@@ -79,7 +81,8 @@ void Trainer<T>::start(bool measure) {
     records_.push_back(record(0));
     best_score_ = score(records_.back());
     if (resumed_ && comparable_ && since_best_ > 0) {
-        const double earlier = validation_ ? validation_->evaluate(best_.data(), nullptr) : problem_.value(best_.data());
+        const double earlier = validation_ ? validation_->evaluate(best_.data(), nullptr)
+                                           : problem_.value(best_.data());
         if (!(best_score_ < earlier)) {
             best_score_ = earlier;
             return;
@@ -103,7 +106,9 @@ typename Trainer<T>::Status Trainer<T>::advance(const Limits& limits) {
         if (diverged(latest)) return kDiverged;
         if (!comparable_ || score(latest) < best_score_) {
             // An epoch's mean loss was measured before its last step, which may have overflowed.
-            if (batched_ && !std::isfinite(problem_.vectors.dot(weights().data(), weights().data()))) return kDiverged;
+            if (batched_ &&
+                !std::isfinite(problem_.vectors.dot(weights().data(), weights().data())))
+                return kDiverged;
             best_.assign(weights().data());
             best_score_ = score(latest);
             since_best_ = 0;

@@ -24,8 +24,8 @@ public:
     enum Status { kRunning, kStalled, kDiverged };
 
     // `state` is empty, or an earlier trainer's. `validation` may be null.
-    Trainer(Objective<T>& objective, Objective<T>* validation, const T* weights, const Method& method,
-            State<T> state, Team& team);
+    Trainer(Objective<T>& objective, Objective<T>* validation, const T* weights,
+            const Method& method, State<T> state, Team& team);
 
     // Makes record 0. With batches, that costs a pass over the data, which `measure` can decline.
     void start(bool measure);

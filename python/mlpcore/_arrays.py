@@ -46,7 +46,11 @@ def require_shape(name: str, shape: tuple[int, ...], width: int, role: str) -> N
     if shape[1:] != (width,) and (len(shape), width) != (1, 1):
         hint = ""
         if len(shape) == 1:
-            hint = "; for class labels, use mlpcore.datasets.one_hot" if role == "output" else "; write one row as [row]"
+            hint = (
+                "; for class labels, use mlpcore.datasets.one_hot"
+                if role == "output"
+                else "; write one row as [row]"
+            )
         raise ValueError(
             f"{name} must have shape (rows, {width}), a column for each {role} of the network, got {shape}{hint}"
         )
@@ -59,7 +63,12 @@ def pieces(array: Array) -> Iterator[tuple[int, Array]]:
 
 
 def require_within(
-    name: str, array: Array, dtype: np.dtype[Any], lowest: float = -math.inf, highest: float = math.inf, why: str = ""
+    name: str,
+    array: Array,
+    dtype: np.dtype[Any],
+    lowest: float = -math.inf,
+    highest: float = math.inf,
+    why: str = "",
 ) -> None:
     """Raise for the first value that is not finite in `dtype`, or is out of range."""
     for first, piece in pieces(array):
@@ -72,7 +81,11 @@ def require_within(
         cell = f"{name}[{', '.join(map(str, (first + place[0], *place[1:])))}] is {piece[place]}"
         if not np.isfinite(piece[place]):
             raise ValueError(f"{name} must not hold NaN or infinity, but {cell}")
-        raise ValueError(f"{cell}, {why}" if np.isfinite(cast[place]) else f"{cell}, which is too large for {dtype}")
+        raise ValueError(
+            f"{cell}, {why}"
+            if np.isfinite(cast[place])
+            else f"{cell}, which is too large for {dtype}"
+        )
 
 
 class Matrix:
@@ -80,7 +93,15 @@ class Matrix:
 
     __slots__ = ("array", "dtype", "name", "rows")
 
-    def __init__(self, name: str, data: Any, width: int, role: str, dtype: np.dtype[Any], reused: bool = False) -> None:
+    def __init__(
+        self,
+        name: str,
+        data: Any,
+        width: int,
+        role: str,
+        dtype: np.dtype[Any],
+        reused: bool = False,
+    ) -> None:
         self.name, self.dtype = name, dtype
         self.array: Any = None
         self.rows: _core.Rows
@@ -116,7 +137,13 @@ def digest(*arrays: Any) -> str:
 
     state = hashlib.sha256()
     for array in arrays:
-        parts = [] if array is None else [array.indptr, array.indices, array.data] if is_sparse(array) else [array]
+        parts = (
+            []
+            if array is None
+            else [array.indptr, array.indices, array.data]
+            if is_sparse(array)
+            else [array]
+        )
         state.update(repr([(part.shape, part.dtype.str) for part in parts]).encode())
         for part in parts:
             for _, piece in pieces(part):

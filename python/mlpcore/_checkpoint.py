@@ -22,7 +22,9 @@ _INTERVAL_PER_WRITE_TIME = 30  # so that writing takes about 3% of the time at m
 class Checkpoint:
     """Threads may share it. Leaving its `with` block writes whatever is not on disk yet."""
 
-    def __init__(self, path: PathLike, data_digest: str, settings: dict[str, Any], seed: int = 0) -> None:
+    def __init__(
+        self, path: PathLike, data_digest: str, settings: dict[str, Any], seed: int = 0
+    ) -> None:
         self._path = Path(path)
         self._data, self._settings = data_digest, _flattened(settings)
         self.seed = seed  # a seed that was drawn, not given, is replaced by the file's
@@ -51,23 +53,42 @@ class Checkpoint:
 
     def put(self, key: str, snapshot: Snapshot) -> None:
         with self._lock:
-            self._snapshots[key], self._taken[key], self._unwritten = snapshot, time.monotonic(), True
+            self._snapshots[key], self._taken[key], self._unwritten = (
+                snapshot,
+                time.monotonic(),
+                True,
+            )
             if time.monotonic() - self._written >= self._interval:
                 self._write()
 
     def _write(self) -> None:
         start = time.monotonic()
-        runs = {key: {**run._asdict(), "state": run.state._asdict()} for key, run in self._snapshots.items()}
-        _container.write(self._path, "checkpoint", {"data": self._data, "settings": self._settings, "seed": self.seed, "runs": runs})
+        runs = {
+            key: {**run._asdict(), "state": run.state._asdict()}
+            for key, run in self._snapshots.items()
+        }
+        _container.write(
+            self._path,
+            "checkpoint",
+            {"data": self._data, "settings": self._settings, "seed": self.seed, "runs": runs},
+        )
         self._written, self._unwritten = start, False
-        self._interval = max(_SHORTEST_INTERVAL, _INTERVAL_PER_WRITE_TIME * (time.monotonic() - start))
+        self._interval = max(
+            _SHORTEST_INTERVAL, _INTERVAL_PER_WRITE_TIME * (time.monotonic() - start)
+        )
 
     def _read(self) -> None:
         with _container.reading(self._path, "checkpoint") as (_, content):
-            data, settings, self.seed = content["data"], dict(content["settings"]), int(content["seed"])
+            data, settings, self.seed = (
+                content["data"],
+                dict(content["settings"]),
+                int(content["seed"]),
+            )
             for key, run in content["runs"].items():
                 ended = run["ended"] and Reason(run["ended"])
-                self._snapshots[key] = Snapshot(State(**run["state"]), run["history"], ended, run["notes"])
+                self._snapshots[key] = Snapshot(
+                    State(**run["state"]), run["history"], ended, run["notes"]
+                )
         advice = "; delete it or choose another path to start afresh"
         if data != self._data:
             raise ValueError(f"checkpoint {self._path} was made from other data{advice}")
@@ -85,7 +106,10 @@ def _flattened(settings: dict[str, Any], prefix: str = "") -> dict[str, str]:
     for name, value in settings.items():
         if is_dataclass(value):
             flat[prefix + name] = type(value).__name__
-            flat |= _flattened({field.name: getattr(value, field.name) for field in fields(value)}, f"{prefix}{name}.")
+            flat |= _flattened(
+                {field.name: getattr(value, field.name) for field in fields(value)},
+                f"{prefix}{name}.",
+            )
         else:
             flat[prefix + name] = str(np.array(value, dtype=object).tolist())
     return flat

@@ -39,8 +39,17 @@ def cluster_client() -> Iterator[Any]:
         yield client
         return
     # The core releases the GIL, so threads are as fast as processes and need no __main__ guard.
-    options = {"processes": False, "n_workers": 1, "dashboard_address": None, "host": "127.0.0.1", "protocol": "inproc://"}
-    with distributed.LocalCluster(threads_per_worker=thread_count(None), **options) as cluster, distributed.Client(cluster) as client:
+    options = {
+        "processes": False,
+        "n_workers": 1,
+        "dashboard_address": None,
+        "host": "127.0.0.1",
+        "protocol": "tcp://",
+    }
+    with (
+        distributed.LocalCluster(threads_per_worker=thread_count(None), **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
         yield client
 
 
@@ -51,17 +60,27 @@ def _in_whole_rows(name: str, array: Any, width: int, role: str, chunks: Any = N
         array = array[...].copy().compute_chunk_sizes()
     require_shape(name, array.shape, width, role)
     array = array if array.ndim == 2 else array[:, None]
-    return array.rechunk({0: chunks, 1: -1}) if chunks and sum(chunks) == len(array) else array.rechunk({1: -1})
+    return (
+        array.rechunk({0: chunks, 1: -1})
+        if chunks and sum(chunks) == len(array)
+        else array.rechunk({1: -1})
+    )
 
 
 def _predict_chunk(chunk: Array, network: Network) -> Array:
-    return network.predict(chunk, threads=1) if len(chunk) else np.empty((0, network.sizes[-1]), network.dtype)
+    return (
+        network.predict(chunk, threads=1)
+        if len(chunk)
+        else np.empty((0, network.sizes[-1]), network.dtype)
+    )
 
 
 def predict_lazily(network: Network, X: Any) -> Array:
     X = _in_whole_rows("X", X, network.sizes[0], "input")
     chunks, meta = (X.chunks[0], network.sizes[-1:]), np.empty((0, 0), network.dtype)
-    return cast(Array, X.map_blocks(_predict_chunk, dask.delayed(network), chunks=chunks, meta=meta))
+    return cast(
+        Array, X.map_blocks(_predict_chunk, dask.delayed(network), chunks=chunks, meta=meta)
+    )
 
 
 def _prepare_chunk(X: Array, Y: Array, weights: Array | None, dtype: str) -> Chunk:
@@ -78,8 +97,12 @@ def _chunk_digest(chunk: Chunk) -> str:
     return digest(*chunk)
 
 
-def _chunk_sums(chunk: Chunk, network: Network, criterion: Criterion, names: tuple[str, str], wanted: str) -> Array:
-    examples = Examples(network.layout, *chunk, names=(f"a chunk of {names[0]}", f"a chunk of {names[1]}"))
+def _chunk_sums(
+    chunk: Chunk, network: Network, criterion: Criterion, names: tuple[str, str], wanted: str
+) -> Array:
+    examples = Examples(
+        network.layout, *chunk, names=(f"a chunk of {names[0]}", f"a chunk of {names[1]}")
+    )
     objective = examples.objective(network, criterion, True, False, _core.Team(1, False))
     if wanted == "gauss_newton":
         return objective.gauss_newton(network._model)
@@ -92,7 +115,9 @@ def _chunk_sums(chunk: Chunk, network: Network, criterion: Criterion, names: tup
 
 
 class ClusterExamples:
-    def __init__(self, client: Any, layout: Layout, X: Any, Y: Any, weights: Any, names: tuple[str, str]) -> None:
+    def __init__(
+        self, client: Any, layout: Layout, X: Any, Y: Any, weights: Any, names: tuple[str, str]
+    ) -> None:
         self._client, self._names = client, names
         X = _in_whole_rows(names[0], X, layout.sizes[0], "input")
         Y = _in_whole_rows(names[1], Y, layout.sizes[-1], "output", X.chunks[0])
@@ -104,23 +129,36 @@ class ClusterExamples:
             require_equal_rows((names[0], "sample_weight"), len(X), len(weights))
             parts[2] = weights.to_delayed().ravel()
         # The scheduler remembers how each chunk was made, and makes it again if its worker dies.
-        chunks = client.compute([dask.delayed(_prepare_chunk)(*part, layout.dtype) for part in zip(*parts, strict=True)])
+        chunks = client.compute(
+            [dask.delayed(_prepare_chunk)(*part, layout.dtype) for part in zip(*parts, strict=True)]
+        )
         totals = client.gather(client.map(_chunk_weight, chunks))
         self._chunks = [chunk for chunk, total in zip(chunks, totals, strict=True) if total > 0]
         self._total_weight = sum(totals)
         require_some_weight(self._total_weight)
 
-    def objective(self, network: Network, criterion: Criterion, summed: bool, shuffle: bool, team: _core.Team) -> _core.Objective:
-        function = _ClusterFunction(self, network.layout, criterion, 1 if summed else 1 / self._total_weight)
+    def objective(
+        self, network: Network, criterion: Criterion, summed: bool, shuffle: bool, team: _core.Team
+    ) -> _core.Objective:
+        function = _ClusterFunction(
+            self, network.layout, criterion, 1 if summed else 1 / self._total_weight
+        )
         residuals = max(self.count, self._total_weight) * network.sizes[-1]
         return network._model.python_objective(function, residuals, team)
 
     def sums(self, network: Network, criterion: Criterion, wanted: str) -> Array:
         """Added in the order of the chunks, so the result does not depend on the workers."""
         client = self._client
-        settings = {"network": network, "criterion": criterion, "names": self._names, "wanted": wanted}
+        settings = {
+            "network": network,
+            "criterion": criterion,
+            "names": self._names,
+            "wanted": wanted,
+        }
         if network.parameters.nbytes > 1e5:  # send it once, not inside every task
-            settings["network"] = client.submit(Network.from_parameters, network.layout, network.parameters, pure=False)
+            settings["network"] = client.submit(
+                Network.from_parameters, network.layout, network.parameters, pure=False
+            )
         parts = client.map(_chunk_sums, self._chunks, pure=False, **settings)
         while len(parts) > _FAN_IN:
             groups = [parts[first : first + _FAN_IN] for first in range(0, len(parts), _FAN_IN)]
@@ -135,8 +173,15 @@ class ClusterExamples:
 
 
 class _ClusterFunction:
-    def __init__(self, examples: ClusterExamples, layout: Layout, criterion: Criterion, scale: float) -> None:
-        self._examples, self._layout, self._criterion, self._scale = examples, layout, criterion, scale
+    def __init__(
+        self, examples: ClusterExamples, layout: Layout, criterion: Criterion, scale: float
+    ) -> None:
+        self._examples, self._layout, self._criterion, self._scale = (
+            examples,
+            layout,
+            criterion,
+            scale,
+        )
 
     def _sums(self, weights: Array, wanted: str) -> Array:
         network = Network.from_parameters(self._layout, weights)

@@ -27,7 +27,9 @@ FORMAT_VERSION = 1
 def _checksum(document: str, tensors: dict[str, Array]) -> str:
     total = zlib.crc32(document.encode())
     for name, tensor in sorted(tensors.items()):
-        total = zlib.crc32(tensor.data, zlib.crc32(f"{name}{tensor.dtype.name}{tensor.shape}".encode(), total))
+        total = zlib.crc32(
+            tensor.data, zlib.crc32(f"{name}{tensor.dtype.name}{tensor.shape}".encode(), total)
+        )
     return f"{total:08x}"
 
 
@@ -58,7 +60,9 @@ def write(path: PathLike, kind: str, content: dict[str, Any]) -> None:
 
 
 @contextmanager
-def reading(source: PathLike | bytes | bytearray | memoryview, *kinds: str) -> Iterator[tuple[str, dict[str, Any]]]:
+def reading(
+    source: PathLike | bytes | bytearray | memoryview, *kinds: str
+) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yields a file's kind and content. Errors in making sense of them are blamed on the file."""
     if isinstance(source, bytes | bytearray | memoryview):
         name, data = "the data", bytes(source)
@@ -69,16 +73,28 @@ def reading(source: PathLike | bytes | bytearray | memoryview, *kinds: str) -> I
     try:
         # safetensors checks each claimed size against the data's length before it allocates.
         tensors = safetensors.numpy.load(data)
-        metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
+        metadata = (
+            json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
+        )
         _check_metadata(name, metadata, kinds)
         if metadata["crc32"] != _checksum(metadata["content"], tensors):
             raise ValueError("its checksum is wrong")
-        yield metadata["kind"], json.loads(metadata["content"], object_hook=lambda entry: _resolve(entry, tensors))
+        yield (
+            metadata["kind"],
+            json.loads(metadata["content"], object_hook=lambda entry: _resolve(entry, tensors)),
+        )
     except FileFormatError:
         raise
     except safetensors.SafetensorError as error:
         raise FileFormatError(f"{name} is truncated, or is not an mlpcore file: {error}") from None
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
         detail = f"{error} is missing" if isinstance(error, KeyError) else error
         raise FileFormatError(f"{name} is damaged: {detail}") from None
 
@@ -91,7 +107,9 @@ def _check_metadata(name: str, metadata: dict[str, str], kinds: tuple[str, ...])
             f"{name} has format version {version}, which is newer than this mlpcore reads ({FORMAT_VERSION}); upgrade mlpcore"
         )
     if metadata["kind"] not in kinds:
-        raise FileFormatError(f"{name} holds a saved {metadata['kind']}, not a {' or '.join(kinds)}")
+        raise FileFormatError(
+            f"{name} holds a saved {metadata['kind']}, not a {' or '.join(kinds)}"
+        )
 
 
 def _resolve(entry: dict[str, Any], tensors: dict[str, Array]) -> Any:
@@ -100,7 +118,14 @@ def _resolve(entry: dict[str, Any], tensors: dict[str, Array]) -> Any:
     if "$network" not in entry:
         return entry
     fields, parameters = entry["$network"], entry["parameters"]
-    layout = Layout.checked(fields["sizes"], fields["activations"], None, fields["slope"], fields["dtype"], fields["waves"])
+    layout = Layout.checked(
+        fields["sizes"],
+        fields["activations"],
+        None,
+        fields["slope"],
+        fields["dtype"],
+        fields["waves"],
+    )
     if (parameters.shape, parameters.dtype) != ((layout.parameter_count,), layout.dtype):
         raise ValueError(f"{parameters.size} {parameters.dtype} parameters do not fit {layout}")
     return Network.from_parameters(layout, parameters)

@@ -20,7 +20,17 @@ def thread_limit() -> int: ...
 def activation_ranges() -> dict[str, tuple[float, float]]: ...
 
 class Encoding:
-    def __init__(self, columns: int, sources: ArrayLike, kinds: ArrayLike, centers: ArrayLike, scales: ArrayLike, fills: ArrayLike, squash: float, /) -> None: ...
+    def __init__(
+        self,
+        columns: int,
+        sources: ArrayLike,
+        kinds: ArrayLike,
+        centers: ArrayLike,
+        scales: ArrayLike,
+        fills: ArrayLike,
+        squash: float,
+        /,
+    ) -> None: ...
 
 class Rows:
     def __init__(self, array: _Array, encoding: Encoding | None, /) -> None: ...
@@ -36,7 +46,18 @@ class Team:
     def cancel(self) -> None: ...
 
 class Method:
-    def __init__(self, direction: str, direction_numbers: Mapping[str, float], step: str, step_numbers: Mapping[str, float], rates: Sequence[float], batch_size: int, seed: int, tune_l2: bool, /) -> None: ...
+    def __init__(
+        self,
+        direction: str,
+        direction_numbers: Mapping[str, float],
+        step: str,
+        step_numbers: Mapping[str, float],
+        rates: Sequence[float],
+        batch_size: int,
+        seed: int,
+        tune_l2: bool,
+        /,
+    ) -> None: ...
 
 # Model, Objective and Trainer each stand for two classes, one for float32 and one for float64.
 
@@ -53,19 +74,42 @@ class Model:
     def predict_small(self, array: object, encoding: Encoding | None, /) -> _Array | None: ...
     def layer_outputs(self, rows: Rows, all_layers: bool, threads: int, /) -> list[_Array]: ...
     def input_jacobian(self, rows: Rows, threads: int, /) -> _Array: ...
-    def objective(self, inputs: Rows, targets: Rows, row_weights: _Array | None, weight_scale: float, criterion: tuple[str, float, float, float], summed: bool, shuffled: bool, team: Team, /) -> Objective: ...
-    def python_objective(self, function: PythonFunction, residuals: float, team: Team, /) -> Objective: ...
+    def objective(
+        self,
+        inputs: Rows,
+        targets: Rows,
+        row_weights: _Array | None,
+        weight_scale: float,
+        criterion: tuple[str, float, float, float],
+        summed: bool,
+        shuffled: bool,
+        team: Team,
+        /,
+    ) -> Objective: ...
+    def python_objective(
+        self, function: PythonFunction, residuals: float, team: Team, /
+    ) -> Objective: ...
 
 @type_check_only
 class Objective:
     def evaluate(self, model: Model, l2: float, with_gradient: bool, /) -> tuple[float, Any]: ...
     def gauss_newton(self, model: Model, /) -> _Array: ...
-    def trainer(self, validation: Objective | None, model: Model, method: Method, scalars: Mapping[str, float], vectors: Mapping[str, _Array], /) -> Trainer: ...
+    def trainer(
+        self,
+        validation: Objective | None,
+        model: Model,
+        method: Method,
+        scalars: Mapping[str, float],
+        vectors: Mapping[str, _Array],
+        /,
+    ) -> Trainer: ...
 
 @type_check_only
 class Trainer:
     def start(self, measure: bool, /) -> None: ...
-    def advance(self, iterations: int, seconds: float, loss: float, gradient: float, patience: int, /) -> int: ...
+    def advance(
+        self, iterations: int, seconds: float, loss: float, gradient: float, patience: int, /
+    ) -> int: ...
     def best_loss(self) -> float: ...
     def scale_rate(self, factor: float, /) -> None: ...
     def model(self) -> Model: ...
@@ -75,5 +119,21 @@ class Trainer:
     def history(self) -> _Array: ...
     def state(self) -> tuple[dict[str, float], dict[str, _Array]]: ...
 
-def model32(sizes: Sequence[int], activations: Sequence[str], slope: float, waves: tuple[int, int] | None, seed: int, parameters: ArrayLike | None, /) -> Model: ...
-def model64(sizes: Sequence[int], activations: Sequence[str], slope: float, waves: tuple[int, int] | None, seed: int, parameters: ArrayLike | None, /) -> Model: ...
+def model32(
+    sizes: Sequence[int],
+    activations: Sequence[str],
+    slope: float,
+    waves: tuple[int, int] | None,
+    seed: int,
+    parameters: ArrayLike | None,
+    /,
+) -> Model: ...
+def model64(
+    sizes: Sequence[int],
+    activations: Sequence[str],
+    slope: float,
+    waves: tuple[int, int] | None,
+    seed: int,
+    parameters: ArrayLike | None,
+    /,
+) -> Model: ...

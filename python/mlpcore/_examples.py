@@ -34,8 +34,17 @@ class ExampleSource(Protocol):
 def checked_weights(sample_weight: Any, rows: int) -> Array:
     weights = numeric("sample_weight", sample_weight)
     if weights.shape != (rows,):
-        raise ValueError(f"sample_weight must have shape ({rows},), a weight for each row, got {weights.shape}")
-    require_within("sample_weight", weights, np.dtype("float64"), 0, 1e280, "but weights must be between 0 and 1e280")
+        raise ValueError(
+            f"sample_weight must have shape ({rows},), a weight for each row, got {weights.shape}"
+        )
+    require_within(
+        "sample_weight",
+        weights,
+        np.dtype("float64"),
+        0,
+        1e280,
+        "but weights must be between 0 and 1e280",
+    )
     return np.ascontiguousarray(weights, np.float64)
 
 
@@ -51,7 +60,13 @@ def require_equal_rows(names: tuple[str, str], inputs: int, targets: int) -> Non
 
 class Examples:
     def __init__(
-        self, layout: Layout, X: Any, Y: Any, sample_weight: Any = None, names: tuple[str, str] = TRAINING_NAMES, reused: bool = True
+        self,
+        layout: Layout,
+        X: Any,
+        Y: Any,
+        sample_weight: Any = None,
+        names: tuple[str, str] = TRAINING_NAMES,
+        reused: bool = True,
     ) -> None:
         dtype = layout.numpy_dtype
         self._output = layout.activations[-1]
@@ -71,7 +86,14 @@ class Examples:
         self, network: Network, criterion: Criterion, summed: bool, shuffle: bool, team: _core.Team
     ) -> _core.Objective:
         return network._model.objective(
-            self._inputs.rows, self._targets.rows, self._weights, self._weight_scale, criterion, summed, shuffle, team
+            self._inputs.rows,
+            self._targets.rows,
+            self._weights,
+            self._weight_scale,
+            criterion,
+            summed,
+            shuffle,
+            team,
         )
 
     def explain(self) -> None:

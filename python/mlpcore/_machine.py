@@ -75,8 +75,13 @@ def thread_count(threads: Any) -> int:
 def available_memory() -> float:
     if sys.platform == "linux":
         with open("/proc/meminfo") as system, open("/proc/self/status") as process:
-            sizes = {name: rest for name, _, rest in (line.partition(":") for line in [*system, *process])}
-        free, own = (1024 * int(sizes.get(name, "0").split()[0]) for name in ("MemAvailable", "RssAnon"))
+            sizes = {
+                name: rest
+                for name, _, rest in (line.partition(":") for line in [*system, *process])
+            }
+        free, own = (
+            1024 * int(sizes.get(name, "0").split()[0]) for name in ("MemAvailable", "RssAnon")
+        )
         return min(free or math.inf, _cgroup.memory_limit() - own)
     if sys.platform == "win32":
         return math.inf  # Windows refuses an allocation that it cannot back

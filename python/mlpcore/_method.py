@@ -25,7 +25,14 @@ class Method(NamedTuple):
 
     @classmethod
     def checked(
-        cls, layout: Layout, direction: Any, step: Any, loss: Any, reduction: Any, l2: Any, batch_size: Any
+        cls,
+        layout: Layout,
+        direction: Any,
+        step: Any,
+        loss: Any,
+        reduction: Any,
+        l2: Any,
+        batch_size: Any,
     ) -> "Method":
         if not isinstance(direction, Direction):
             direction = _DEFAULT_DIRECTIONS[_checks.choice("direction", direction, DIRECTIONS)]
@@ -48,7 +55,11 @@ class Method(NamedTuple):
     @property
     def label(self) -> str:
         """What must stay the same for one run's state to mean anything to another."""
-        return f"{self.direction.name} with {self.step.name}" if self.direction.rules else self.direction.name
+        return (
+            f"{self.direction.name} with {self.step.name}"
+            if self.direction.rules
+            else self.direction.name
+        )
 
     @property
     def scheduled(self) -> bool:
@@ -64,7 +75,14 @@ class Method(NamedTuple):
             rule = {"schedule": schedule, "warmup": numbers.get("warmup", 0), "horizon": horizon}
             rates = self.step.block_rates(layout)
         return _core.Method(
-            self.direction.name, numbers, self.step.name, rule, rates, self.batch_size, seed, self.l2 is None
+            self.direction.name,
+            numbers,
+            self.step.name,
+            rule,
+            rates,
+            self.batch_size,
+            seed,
+            self.l2 is None,
         )
 
     def require_memory(self, layout: Layout, threads: int) -> None:
@@ -101,17 +119,23 @@ def _step_for(direction: Direction, step: Any, batch_size: int) -> StepRule:
             "batches suit 'steepest', 'momentum' and 'adam'"
         )
     if step is None:
-        return direction.batch_step if batch_size and direction.batch_step else direction.default_step
+        return (
+            direction.batch_step if batch_size and direction.batch_step else direction.default_step
+        )
     if isinstance(step, _RULE_TYPES):
         rule = step
     elif isinstance(step, str):
         rule = STEP_RULES[_checks.choice("step", step, STEP_RULES)]()
     else:
-        raise TypeError(f"step must be a rule such as Fixed(0.1), Adaptive() or Parabolic(), got {step!r}")
+        raise TypeError(
+            f"step must be a rule such as Fixed(0.1), Adaptive() or Parabolic(), got {step!r}"
+        )
     given = type(rule).__name__
     if rule.name not in direction.rules:
         allowed = " or ".join(name.title() for name in direction.rules) or "step=None"
-        raise ValueError(f"direction {direction.name!r} cannot use the {given} step rule, as {direction.why_not}; use {allowed}")
+        raise ValueError(
+            f"direction {direction.name!r} cannot use the {given} step rule, as {direction.why_not}; use {allowed}"
+        )
     if batch_size and not isinstance(rule, Fixed):
         raise ValueError(
             f"the {given} step rule compares losses over all rows, so it cannot be used with batch_size={batch_size}; use Fixed"

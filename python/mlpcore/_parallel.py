@@ -6,7 +6,9 @@ from collections.abc import Callable
 from mlpcore import _core
 
 
-def run_jobs(count: int, workers: int, job: Callable[[int], bool], cancel: Callable[[], None]) -> None:
+def run_jobs(
+    count: int, workers: int, job: Callable[[int], bool], cancel: Callable[[], None]
+) -> None:
     """Call job(0), job(1) and so on, starting them in order until one returns False.
 
     After an exception, `cancel` ends the jobs that are running, and the exception is raised here.

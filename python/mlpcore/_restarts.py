@@ -45,9 +45,16 @@ class Training:
         name: str = "run",
     ) -> None:
         self._task, self._start, self._seed, self._restarts = task, start, seed, restarts
-        self._callback, self._on_burst, self._checkpoint, self._name = callback, on_burst, checkpoint, name
+        self._callback, self._on_burst, self._checkpoint, self._name = (
+            callback,
+            on_burst,
+            checkpoint,
+            name,
+        )
         self._network = start if isinstance(start, Network) else start.network
-        self._workers = min(threads, restarts + 1) if restarts and self._suits_parallel_runs() else 1
+        self._workers = (
+            min(threads, restarts + 1) if restarts and self._suits_parallel_runs() else 1
+        )
         self._threads = threads // self._workers
         task.method.require_memory(self._network._layout, threads)
         self._lock = threading.Lock()
@@ -60,7 +67,11 @@ class Training:
         method, count = self._task.method, self._network._layout.parameter_count
         work = count * (method.batch_size or self._task.examples.count)
         work *= count / 6 if isinstance(method.direction, LM) else 1
-        return work < _SMALL_STEP and self._callback is None and isinstance(self._task.examples, Examples)
+        return (
+            work < _SMALL_STEP
+            and self._callback is None
+            and isinstance(self._task.examples, Examples)
+        )
 
     def run(self, deadline: float = math.inf) -> Result:
         """`deadline` is on the clock of `time.monotonic`, and `Stop.seconds` may bring it forward."""
@@ -80,7 +91,9 @@ class Training:
             raise _core.Cancelled("training was cancelled")
         result = self._best[2]
         if self._restarts:
-            runs = tuple(run for n, run in sorted(self._summaries.items()) if n <= self._last_wanted)
+            runs = tuple(
+                run for n, run in sorted(self._summaries.items()) if n <= self._last_wanted
+            )
             result = replace(result, runs=runs)
         return result
 
@@ -99,9 +112,13 @@ class Training:
     def _attempt(self, number: int) -> bool:
         """Make one run, and say whether more are wanted."""
         key = f"{self._name}{number}"
-        start: Network | State | Snapshot | None = self._checkpoint.get(key) if self._checkpoint else None
+        start: Network | State | Snapshot | None = (
+            self._checkpoint.get(key) if self._checkpoint else None
+        )
         if start is None and number > 0:
-            start = Network._wrap(self._network._layout, self._network._model.redrawn(self._seed, number))
+            start = Network._wrap(
+                self._network._layout, self._network._model.redrawn(self._seed, number)
+            )
         seed = (self._seed + number * 0x9E3779B97F4A7C15) % 2**64
         run = Run(self._task, number, self._start if start is None else start, seed, self._threads)
         with self._lock:
@@ -126,7 +143,9 @@ class Training:
                 self._best = (rank, run, result)
         if won and self._workers > 1:
             self.cancel(after=number)
-        return not won and result.reason is not Reason.CALLBACK and time.monotonic() < self._deadline
+        return (
+            not won and result.reason is not Reason.CALLBACK and time.monotonic() < self._deadline
+        )
 
     def _drive(self, run: Run, key: str) -> Reason:
         reason = run.start()

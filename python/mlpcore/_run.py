@@ -47,10 +47,13 @@ class Snapshot(NamedTuple):
 
 
 class Run:
-    def __init__(self, task: Task, number: int, start: Network | State | Snapshot, seed: int, threads: int) -> None:
+    def __init__(
+        self, task: Task, number: int, start: Network | State | Snapshot, seed: int, threads: int
+    ) -> None:
         self.task, self.number = task, number
         self._earlier = start if isinstance(start, Snapshot) else None
         self._earlier_iterations = start.history.shape[1] - 1 if isinstance(start, Snapshot) else 0
+        self.iterations = self._earlier_iterations
         self._ended = start.ended if isinstance(start, Snapshot) else None
         self.notes = dict(start.notes) if isinstance(start, Snapshot) else {}
         method = task.method
@@ -58,7 +61,12 @@ class Run:
         if isinstance(state, Network):
             network, scalars, vectors = state, {}, {}
         else:
-            network, seed, scalars, vectors = state.network, state.seed, dict(state.scalars), state.vectors
+            network, seed, scalars, vectors = (
+                state.network,
+                state.seed,
+                dict(state.scalars),
+                state.vectors,
+            )
         if method.l2 is not None:
             scalars["l2"] = method.l2
         # A schedule spans this call's iterations, unless it is resuming one that reaches further.
@@ -108,12 +116,22 @@ class Run:
         self.latest: tuple[float, ...] = latest[2:]
 
     def _reason(self) -> Reason | None:
-        return self._ended or self.task.stop.met(self.iterations, self._since_best, self.latest[0], self.latest[1])
+        return self._ended or self.task.stop.met(
+            self.iterations, self._since_best, self.latest[0], self.latest[1]
+        )
 
     def report_to(self, listener: Callable[[Progress], Any]) -> bool:
         loss, gradient_norm, step, held_out = self.latest
         progress = Progress(
-            self.number, self.iterations, loss, gradient_norm, step, held_out, self._layout, self._trainer, self.notes
+            self.number,
+            self.iterations,
+            loss,
+            gradient_norm,
+            step,
+            held_out,
+            self._layout,
+            self._trainer,
+            self.notes,
         )
         try:
             return bool(listener(progress))
@@ -138,10 +156,20 @@ class Run:
         table, state = self.history(), self._state()
         history = History(table[0], table[1], table[2], table[3])
         loss = self._trainer.best_loss() if self.task.measure else self.latest[0]
-        held_out = float(np.fmin.reduce(history.validation_loss)) if self.task.validation else math.nan
+        held_out = (
+            float(np.fmin.reduce(history.validation_loss)) if self.task.validation else math.nan
+        )
         summary = RunSummary(loss, held_out, self.iterations, reason)
         return Result(
-            self.best_network(), loss, self.iterations, reason, self._message(reason), state.scalars["l2"], history, (summary,), state
+            self.best_network(),
+            loss,
+            self.iterations,
+            reason,
+            self._message(reason),
+            state.scalars["l2"],
+            history,
+            (summary,),
+            state,
         )
 
     def _message(self, reason: Reason) -> str:
@@ -157,7 +185,9 @@ class Run:
                 "The data or the weights are too large; scale them."
             )
         if isinstance(step, Fixed) and self.task.method.direction.rules:
-            cause = f"The step is too large: lower its rate from {step.block_rates(self._layout)[0]:g}"
+            cause = (
+                f"The step is too large: lower its rate from {step.block_rates(self._layout)[0]:g}"
+            )
         elif isinstance(step, Adaptive) and not step.undo:
             cause = "A step was too large and was kept: use Adaptive(undo=True)"
         else:

@@ -57,7 +57,9 @@ def one_hot(labels: ArrayLike, classes: ArrayLike | None = None) -> Array:
     matches: Array = labels[:, None] == classes
     if not (known := matches.any(axis=1)).all():
         row = np.argmin(known)
-        raise ValueError(f"labels[{row}] is {labels.tolist()[row]!r}, which is not one of the classes")
+        raise ValueError(
+            f"labels[{row}] is {labels.tolist()[row]!r}, which is not one of the classes"
+        )
     return matches.astype(np.float64)
 
 

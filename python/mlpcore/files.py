@@ -17,7 +17,10 @@ from mlpcore.preprocessing import Column, Encoding, Schema
 from mlpcore.steps import STEP_RULES
 from mlpcore.stopping import Stop
 
-_SETTINGS_TYPES = {kind.__name__: kind for kind in (*DIRECTIONS.values(), *STEP_RULES.values(), Huber, Quantile, Stop)}
+_SETTINGS_TYPES = {
+    kind.__name__: kind
+    for kind in (*DIRECTIONS.values(), *STEP_RULES.values(), Huber, Quantile, Stop)
+}
 
 
 def as_model(model: Any) -> Network | Predictor:
@@ -28,7 +31,9 @@ def as_model(model: Any) -> Network | Predictor:
         predictor: Predictor = model.to_predictor()
         return predictor
     hint = "; use its .network" if hasattr(model, "network") else ""
-    raise TypeError(f"model must be a Network or a fitted mlpcore estimator, got {type(model).__name__}{hint}")
+    raise TypeError(
+        f"model must be a Network or a fitted mlpcore estimator, got {type(model).__name__}{hint}"
+    )
 
 
 def save(model: Any, path: PathLike) -> None:
@@ -78,7 +83,9 @@ def load(source: PathLike | bytes) -> Any:
             Encoding(**content["encoding"]),
             tuple(networks),
             tuple(content["shares"]),
-            Target(**{**content["target"], "classes": _unpack_labels(content["target"]["classes"])}),
+            Target(
+                **{**content["target"], "classes": _unpack_labels(content["target"]["classes"])}
+            ),
             {name: _unpack_setting(value) for name, value in content["settings"].items()},
             dict(content["report"]),
             dict(content["notes"]),
@@ -89,7 +96,10 @@ def _pack_labels(labels: Array | None) -> dict[str, Any] | None:
     if labels is None:
         return None
     values = labels.astype(str) if labels.dtype.kind == "M" else labels
-    return {"dtype": "str" if labels.dtype.kind == "U" else labels.dtype.name, "values": values.tolist()}
+    return {
+        "dtype": "str" if labels.dtype.kind == "U" else labels.dtype.name,
+        "values": values.tolist(),
+    }
 
 
 def _unpack_labels(packed: dict[str, Any] | None) -> Array | None:

@@ -37,7 +37,9 @@ class Layout:
     waves: tuple[int, int] | None
 
     @classmethod
-    def checked(cls, sizes: Any, activation: Any, output: Any, slope: Any, dtype: Any, waves: Any) -> "Layout":
+    def checked(
+        cls, sizes: Any, activation: Any, output: Any, slope: Any, dtype: Any, waves: Any
+    ) -> "Layout":
         widths = _widths(sizes)
         if waves is not None:
             if not isinstance(waves, Sequence) or len(waves) != 2:
@@ -103,7 +105,9 @@ def _activations(activation: Any, output: Any, layers: int) -> tuple[str, ...]:
     elif len(activation) == layers and output is None:
         *activation, output = activation
     elif len(activation) != layers - 1:
-        raise ValueError(f"activation must have a name for each of {layers - 1} hidden layers, got {activation!r}")
+        raise ValueError(
+            f"activation must have a name for each of {layers - 1} hidden layers, got {activation!r}"
+        )
     return (
         *(_checks.choice("activation", name, hidden_names) for name in activation),
         _checks.choice("output", "identity" if output is None else output, ACTIVATION_RANGES),

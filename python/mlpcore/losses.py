@@ -51,7 +51,9 @@ def criterion_for(loss: Any, layout: Layout) -> Criterion:
         name = choice("loss", loss, LOSSES)
         parameter = Huber.delta if name == "huber" else Quantile.quantile
     if name in _NEEDED_OUTPUTS and output not in (needed := _NEEDED_OUTPUTS[name]):
-        raise ValueError(f"loss={name!r} needs a network with output={needed[0]!r} or {needed[1]!r}, got {output!r}")
+        raise ValueError(
+            f"loss={name!r} needs a network with output={needed[0]!r} or {needed[1]!r}, got {output!r}"
+        )
     if name == "cross_entropy":
         name, parameter = f"{output}_cross_entropy", layout.slope
     return Criterion(name, parameter, *ACTIVATION_RANGES[output])

@@ -82,14 +82,22 @@ class Network:
         for r, (matrix, vector) in enumerate(zip(matrices, vectors, strict=True)):
             if matrix.ndim != 2 or matrix.shape[0] != sizes[-1]:
                 inputs = sizes[-1] if r else "inputs"
-                raise ValueError(f"weights[{r}] must have shape ({inputs}, units), got {matrix.shape}")
+                raise ValueError(
+                    f"weights[{r}] must have shape ({inputs}, units), got {matrix.shape}"
+                )
             if vector.shape != matrix.shape[1:]:
-                raise ValueError(f"biases[{r}] must have shape {matrix.shape[1:]}, got {vector.shape}")
+                raise ValueError(
+                    f"biases[{r}] must have shape {matrix.shape[1:]}, got {vector.shape}"
+                )
             require_within(f"weights[{r}]", matrix, dtype)
             require_within(f"biases[{r}]", vector, dtype)
             sizes.append(matrix.shape[1])
-        flat = np.concatenate([a.ravel() for pair in zip(matrices, vectors, strict=True) for a in pair])
-        return cls.from_parameters(Layout.checked(sizes, activation, output, slope, dtype, None), flat)
+        flat = np.concatenate(
+            [a.ravel() for pair in zip(matrices, vectors, strict=True) for a in pair]
+        )
+        return cls.from_parameters(
+            Layout.checked(sizes, activation, output, slope, dtype, None), flat
+        )
 
     @classmethod
     def from_parameters(cls, layout: Layout, parameters: ArrayLike) -> Network:
@@ -169,17 +177,26 @@ class Network:
             from mlpcore._cluster import predict_lazily
 
             return predict_lazily(self, X)
-        return self._apply(X, self.sizes[-1], threads, lambda rows, n: self._model.layer_outputs(rows, False, n))[0]
+        return self._apply(
+            X, self.sizes[-1], threads, lambda rows, n: self._model.layer_outputs(rows, False, n)
+        )[0]
 
     def layer_outputs(self, X: ArrayLike, threads: int | None = None) -> list[Array]:
         """Each layer's outputs, of shape (rows, units). The last is `predict(X)`."""
-        return self._apply(X, sum(self.sizes[1:]), threads, lambda rows, n: self._model.layer_outputs(rows, True, n))
+        return self._apply(
+            X,
+            sum(self.sizes[1:]),
+            threads,
+            lambda rows, n: self._model.layer_outputs(rows, True, n),
+        )
 
     def input_jacobian(self, X: ArrayLike, threads: int | None = None) -> Array:
         """The derivative of each output by each input, of shape (rows, outputs, inputs)."""
         return self._apply(X, self.sizes[0] * self.sizes[-1], threads, self._model.input_jacobian)
 
-    def _apply(self, X: Any, row_size: int, threads: int | None, compute: Callable[[_core.Rows, int], _T]) -> _T:
+    def _apply(
+        self, X: Any, row_size: int, threads: int | None, compute: Callable[[_core.Rows, int], _T]
+    ) -> _T:
         matrix = Matrix("X", X, self.sizes[0], "input", self.dtype)
         require_memory(matrix.rows.shape[0] * row_size * self.dtype.itemsize, "the result")
         try:
@@ -200,7 +217,9 @@ class Network:
         activation = hidden[0] if len(set(hidden)) == 1 else hidden
         extras = f", slope={self.slope}" if self.slope != 1 else ""
         extras += f", waves={self._layout.waves}" if self._layout.waves else ""
-        return f"Network({list(self.sizes)}, {activation=}, {output=}, dtype='{self.dtype}'{extras})"
+        return (
+            f"Network({list(self.sizes)}, {activation=}, {output=}, dtype='{self.dtype}'{extras})"
+        )
 
 
 def _make_model(layout: Layout, seed: int, parameters: ArrayLike | None) -> _core.Model:

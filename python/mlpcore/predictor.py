@@ -143,17 +143,23 @@ class Predictor:
         """A fitted scikit-learn estimator with this model, to use in a pipeline or train further."""
         import mlpcore
 
-        estimator: MLPClassifier | MLPRegressor = getattr(mlpcore, self.estimator_name)(**self.settings)
+        estimator: MLPClassifier | MLPRegressor = getattr(mlpcore, self.estimator_name)(
+            **self.settings
+        )
         estimator._adopt(self)
         return estimator
 
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            fitted = name.endswith("_") and not name.startswith("_") and not hasattr(Predictor, name)
+            fitted = (
+                name.endswith("_") and not name.startswith("_") and not hasattr(Predictor, name)
+            )
             if fitted or name in ("score", "get_params", "input_jacobian"):
                 return getattr(self.to_estimator(), name)
-            raise AttributeError(f"this Predictor has no attribute {name!r}; to train it, call to_estimator()")
+            raise AttributeError(
+                f"this Predictor has no attribute {name!r}; to train it, call to_estimator()"
+            )
 
     def __repr__(self) -> str:
         return f"Predictor({self.target.task}, {self.n_features_in_} columns, {len(self.networks)} networks)"
@@ -199,7 +205,9 @@ def explain_bad_table(table: Any, schema: Schema) -> None:
     """Raise for the value that made the networks' inputs overflow."""
     advice = "which is too large; NaN marks a missing value"
     if is_sparse(table):
-        raise ValueError(f"X holds {np.nanmax(abs(table.tocsr().data))} (infinity or the like), {advice}") from None
+        raise ValueError(
+            f"X holds {np.nanmax(abs(table.tocsr().data))} (infinity or the like), {advice}"
+        ) from None
     worst = (0.0, 0, 0)
     for first, piece in pieces(table):
         sizes = np.nan_to_num(abs(piece.astype(np.float64)), posinf=np.inf)
@@ -207,4 +215,6 @@ def explain_bad_table(table: Any, schema: Schema) -> None:
         worst = max(worst, (sizes[row, column], first + row, column), key=lambda found: found[0])
     _, row, column = worst
     value = "infinity" if np.isinf(worst[0]) else table[row, column]
-    raise ValueError(f"X has {value} at row {row} of column {schema.names[column]!r}, {advice}") from None
+    raise ValueError(
+        f"X has {value} at row {row} of column {schema.names[column]!r}, {advice}"
+    ) from None

@@ -37,7 +37,9 @@ class Network:
     def like(cls, network: mlpcore.Network) -> "Network":
         """A copy of one of the core's networks."""
         if network.layout.waves or not set(network.activations) <= set(ACTIVATIONS):
-            raise ValueError(f"the reference has only {', '.join(ACTIVATIONS)} layers, got {network}")
+            raise ValueError(
+                f"the reference has only {', '.join(ACTIVATIONS)} layers, got {network}"
+            )
         layers = [
             [[*unit, bias] for unit, bias in zip(weights.T.tolist(), biases.tolist(), strict=True)]
             for weights, biases in zip(network.weights, network.biases, strict=True)
@@ -68,20 +70,31 @@ class Network:
             total += sum(map(mul, errors, errors)) / 2
             for r in reversed(range(len(self.layers))):
                 derivative = ACTIVATIONS[self.activations[r]][1]
-                deltas = [e * derivative(y, self.slope) for e, y in zip(errors, values[r + 1], strict=False)]
+                deltas = [
+                    e * derivative(y, self.slope)
+                    for e, y in zip(errors, values[r + 1], strict=False)
+                ]
                 gradient[r] = [
                     [g + delta * x for g, x in zip(unit, values[r], strict=False)]
                     for unit, delta in zip(gradient[r], deltas, strict=True)
                 ]
                 if r > 0:
-                    errors = [sum(map(mul, weights, deltas)) for weights in zip(*self.layers[r], strict=True)][:-1]
-        return total / len(X), [[[g / len(X) for g in unit] for unit in layer] for layer in gradient]
+                    errors = [
+                        sum(map(mul, weights, deltas))
+                        for weights in zip(*self.layers[r], strict=True)
+                    ][:-1]
+        return total / len(X), [
+            [[g / len(X) for g in unit] for unit in layer] for layer in gradient
+        ]
 
     def descended(self, gradient: Layers, rates: Sequence[float] | float) -> "Network":
         """w − α ∇J, with one α or one for each layer."""
         rates = rates if isinstance(rates, Sequence) else [rates] * len(gradient)
         layers = [
-            [[w - rate * g for w, g in zip(*pair, strict=True)] for pair in zip(layer, part, strict=True)]
+            [
+                [w - rate * g for w, g in zip(*pair, strict=True)]
+                for pair in zip(layer, part, strict=True)
+            ]
             for layer, part, rate in zip(self.layers, gradient, rates, strict=True)
         ]
         return replace(self, layers=layers)
@@ -123,7 +136,9 @@ def parabolic(network: Network, X: Rows, Y: Rows, rule: Parabolic) -> Trajectory
         def loss_at(alpha: float, start: Network = network, gradient: Layers = gradient) -> float:
             return start.descended(gradient, alpha).loss(X, Y)
 
-        step = parabolic_search(loss_at, loss, step, sys.float_info.epsilon * loss / squared_norm).step
+        step = parabolic_search(
+            loss_at, loss, step, sys.float_info.epsilon * loss / squared_norm
+        ).step
         network = network.descended(gradient, step)
 
 
@@ -143,7 +158,9 @@ class Search:
     points: tuple[tuple[float, float], ...]
 
 
-def parabolic_search(loss_at: Callable[[float], float], start: float, trial: float, shortest: float) -> Search:
+def parabolic_search(
+    loss_at: Callable[[float], float], start: float, trial: float, shortest: float
+) -> Search:
     """Fit parabolas, moving the trials out or in until the lowest point lies within reach of them."""
     reach, best, lowest = 8, 0.0, start
     points: tuple[tuple[float, float], ...] = ()

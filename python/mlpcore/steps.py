@@ -38,7 +38,9 @@ class Fixed:
         elif not isinstance(self.rate, Sequence):
             rates = [float(self.rate)] * len(layout.shapes)
         elif len(rates := list(self.rate)) != len(layout.shapes):
-            raise ValueError(f"rate must have a value for each of {len(layout.shapes)} layers, got {self.rate}")
+            raise ValueError(
+                f"rate must have a value for each of {len(layout.shapes)} layers, got {self.rate}"
+            )
         return [rate for rate in (rates[:1] + rates if layout.waves else rates) for _ in range(2)]
 
 
@@ -113,4 +115,6 @@ class Wolfe:
 
 
 StepRule: TypeAlias = Fixed | Adaptive | Parabolic | Wolfe
-STEP_RULES: dict[str, type[StepRule]] = {rule.name: rule for rule in (Fixed, Adaptive, Parabolic, Wolfe)}
+STEP_RULES: dict[str, type[StepRule]] = {
+    rule.name: rule for rule in (Fixed, Adaptive, Parabolic, Wolfe)
+}

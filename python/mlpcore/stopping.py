@@ -55,7 +55,9 @@ class Stop:
         if self.patience is not None:
             integer("patience", self.patience, 1)
 
-    def met(self, iterations: int, since_best: int, loss: float, gradient_norm: float) -> Reason | None:
+    def met(
+        self, iterations: int, since_best: int, loss: float, gradient_norm: float
+    ) -> Reason | None:
         """The first criterion, time aside, that a run in this position meets."""
         if self.loss is not None and loss <= self.loss:
             return Reason.LOSS

@@ -51,11 +51,17 @@ def loss_and_gradient(
     layout = _layout_of(network)
     examples = Examples(layout, X, Y, sample_weight, reused=False)
     threads = thread_count(threads)
-    require_memory(layout.parameter_count * layout.numpy_dtype.itemsize * 6 * threads, "the gradient")
+    require_memory(
+        layout.parameter_count * layout.numpy_dtype.itemsize * 6 * threads, "the gradient"
+    )
     team = _core.Team(threads, False)
-    objective = examples.objective(network, criterion_for(loss, layout), is_summed(reduction), False, team)
+    objective = examples.objective(
+        network, criterion_for(loss, layout), is_summed(reduction), False, team
+    )
     try:
-        value, gradient = objective.evaluate(network._model, _checks.number("l2", l2, at_least=0), True)
+        value, gradient = objective.evaluate(
+            network._model, _checks.number("l2", l2, at_least=0), True
+        )
     except _core.BadData:
         examples.explain()
         raise
@@ -131,18 +137,26 @@ def train(
     layout = _layout_of(network)
     method = Method.checked(layout, direction, step, loss, reduction, l2, batch_size)
     check_stop(stop, method, validation is not None)
-    restarts, seed, threads = _checks.integer("restarts", restarts, 0), _checks.seed(seed), thread_count(threads)
+    restarts, seed, threads = (
+        _checks.integer("restarts", restarts, 0),
+        _checks.seed(seed),
+        thread_count(threads),
+    )
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function, got {callback!r}")
     if resume is not None:
         _check_resume(resume, layout, method)
-    if validation is not None and not (isinstance(validation, tuple | list) and len(validation) == 2):
+    if validation is not None and not (
+        isinstance(validation, tuple | list) and len(validation) == 2
+    ):
         raise TypeError(f"validation must be a pair (X, Y), got {type(validation).__name__}")
 
     with ExitStack() as stack:
         examples = _examples(stack, layout, X, Y, sample_weight, TRAINING_NAMES)
         if method.batch_size and not isinstance(examples, Examples):
-            raise ValueError(f"Dask arrays are trained on all rows at once, got batch_size={batch_size}")
+            raise ValueError(
+                f"Dask arrays are trained on all rows at once, got batch_size={batch_size}"
+            )
         held_out = validation and _examples(stack, layout, *validation, None, VALIDATION_NAMES)
         store = on_burst = None
         if checkpoint is not None:
@@ -150,12 +164,19 @@ def train(
 
             start = digest((resume.network if resume else network).parameters)
             data = examples.digest() + (held_out.digest() if held_out else "")
-            settings = {"network": layout, "starting weights": start, "seed": seed, **method._asdict()}
+            settings = {
+                "network": layout,
+                "starting weights": start,
+                "seed": seed,
+                **method._asdict(),
+            }
             store = stack.enter_context(Checkpoint(checkpoint, data, settings))
         if _checks.flag("progress", progress):
             from mlpcore._progress_bar import progress_bar
 
-            on_burst = stack.enter_context(progress_bar(stop.iterations and stop.iterations * (restarts + 1)))
+            on_burst = stack.enter_context(
+                progress_bar(stop.iterations and stop.iterations * (restarts + 1))
+            )
         result = Training(
             Task(examples, held_out or None, method, stop),
             resume or network,
@@ -167,7 +188,11 @@ def train(
             checkpoint=store,
         ).run()
     if result.reason is Reason.DIVERGED:
-        warnings.warn(f"{result.message} The best weights so far are returned.", DivergenceWarning, stacklevel=2)
+        warnings.warn(
+            f"{result.message} The best weights so far are returned.",
+            DivergenceWarning,
+            stacklevel=2,
+        )
     return result
 
 
@@ -177,7 +202,9 @@ def _layout_of(network: Any) -> Layout:
     return network._layout
 
 
-def _examples(stack: ExitStack, layout: Layout, X: Any, Y: Any, weights: Any, names: tuple[str, str]) -> ExampleSource:
+def _examples(
+    stack: ExitStack, layout: Layout, X: Any, Y: Any, weights: Any, names: tuple[str, str]
+) -> ExampleSource:
     if not (is_dask(X) or is_dask(Y)):
         return Examples(layout, X, Y, weights, names)
     from mlpcore._cluster import ClusterExamples, cluster_client

@@ -37,12 +37,17 @@ class Column:
     def read(self, values: Any) -> Array:
         if self.kind == "text":
             places, distinct = cells.factorize(values)
-            codes = [np.nan if cells.is_missing(v) else self._codes.get(cells.category_name(v), -1) for v in distinct]
+            codes = [
+                np.nan if cells.is_missing(v) else self._codes.get(cells.category_name(v), -1)
+                for v in distinct
+            ]
             return np.array([*codes, np.nan]).take(places)
         try:
             return cells.numbers(values, dates=self.kind == "date")
         except ValueError as error:
-            raise ValueError(f"column {self.name!r} must hold {self.kind}s, as it did in training: {error}") from None
+            raise ValueError(
+                f"column {self.name!r} must hold {self.kind}s, as it did in training: {error}"
+            ) from None
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,9 @@ class Schema:
         self._require_shape(array.shape, owner)
         if array.dtype.kind in "fiub" and not self.has_text:
             return self._require_rows(array)
-        return self._require_rows(self._read(split_columns(array.toarray() if is_sparse(X) else array)))
+        return self._require_rows(
+            self._read(split_columns(array.toarray() if is_sparse(X) else array))
+        )
 
     def _read(self, found: list[Any]) -> Array:
         if len(lengths := {len(values) for values in found}) > 1:
@@ -103,7 +110,9 @@ class Schema:
                 "for one row, or X.reshape(-1, 1) for one column"
             )
         if shape[1] != len(self.columns):
-            raise ValueError(f"X has {shape[1]} features, but {owner} is expecting {len(self.columns)} features as input")
+            raise ValueError(
+                f"X has {shape[1]} features, but {owner} is expecting {len(self.columns)} features as input"
+            )
 
     @staticmethod
     def _require_rows(table: Any) -> Any:
@@ -132,7 +141,9 @@ def as_array(X: Any) -> Array:
 def column_names(X: Any) -> list[str]:
     names = list(map(str, X if isinstance(X, Mapping) else list(X.columns)))
     if len(set(names)) < len(names):
-        raise ValueError(f"X has more than one column called {Counter(names).most_common(1)[0][0]!r}")
+        raise ValueError(
+            f"X has more than one column called {Counter(names).most_common(1)[0][0]!r}"
+        )
     return names
 
 

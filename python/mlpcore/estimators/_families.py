@@ -1,0 +1,168 @@
+"""The kinds of network that the default model is made of.
+
+The constants were chosen on other splits of the benchmark's tables than the one that it reports.
+No single family was best everywhere, and their blend beat each one.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlpcore._method import Method
+from mlpcore.directions import Adam
+from mlpcore.layout import Layout
+from mlpcore.network import Network
+from mlpcore.steps import Fixed
+from mlpcore.stopping import Stop
+
+_MOST_WAVES = 256
+_ROWS_FOR_ALL_EPOCHS = 8000  # above this, a row is seen fewer times
+_LM_WORK = 6e8  # multiply-adds in an iteration
+
+
+class Problem(NamedTuple):
+    rows: int  # that one network trains on
+    inputs: int
+    graded: int  # how many inputs, at the front, take more than two values
+    outputs: int
+    output: str
+    loss: Any
+
+
+class Design(NamedTuple):
+    """How to make and train one family's networks for one problem."""
+
+    name: str
+    layout: Layout
+    method: Method
+    stop: Stop
+    rows: int  # the most to train on
+    enough_iterations: int  # fewer than this and it has not converged
+    work: float  # multiply-adds in an iteration
+    family: AdamFamily | None = None
+
+    def network(self, seed: int, output_bias: Any) -> Network:
+        if self.family:
+            return self.family.initial_network(
+                self.layout, np.random.default_rng(seed), output_bias
+            )
+        return Network(self.layout.sizes, self.layout.activations, dtype="float32", seed=seed)
+
+
+@dataclass(frozen=True)
+class _BlockRates(Fixed):
+    by_block: tuple[float, ...] = ()
+
+    def block_rates(self, layout: Layout) -> list[float]:
+        return list(self.by_block)
+
+
+@dataclass(frozen=True)
+class AdamFamily:
+    """Two hidden layers after a learned scale for each input, and waves of these frequencies."""
+
+    name: str
+    activation: str
+    frequencies: tuple[float, ...]
+    rate: float
+    scale_rate: float
+    epochs: int
+    least_steps: int
+
+    def design(self, problem: Problem) -> Design:
+        rows = problem.rows
+        width = 64 if rows < _ROWS_FOR_ALL_EPOCHS else 128
+        waves = min(len(self.frequencies), _MOST_WAVES // max(problem.graded, 1))
+        sizes = [problem.inputs, width, width, problem.outputs]
+        layout = Layout.checked(
+            sizes, self.activation, problem.output, 1, "float32", (problem.graded, waves)
+        )
+        # Dividing by √fan-in lets one rate suit every layer.
+        rates = [self.scale_rate, self.rate]
+        for inputs, _ in layout.shapes:
+            rates += [self.rate / math.sqrt(inputs), self.rate / 10]
+        batch = max(8, min(rows // 8, 128), min(rows // 200, 1024))
+        adam = Adam(beta2=0.95, weight_decay=0.22, schedule="linear")
+        method = Method.checked(
+            layout, adam, _BlockRates(by_block=tuple(rates)), problem.loss, "mean", 0, batch
+        )
+        enough = math.ceil(self.epochs * min(1, _ROWS_FOR_ALL_EPOCHS / rows) ** 0.65)
+        epochs = max(enough, self.least_steps // math.ceil(rows / batch))
+        stop = Stop(gradient=None, iterations=epochs)
+        return Design(
+            self.name, layout, method, stop, rows, enough, 3 * rows * layout.parameter_count, self
+        )
+
+    def initial_network(
+        self, layout: Layout, generator: np.random.Generator, output_bias: Any
+    ) -> Network:
+        """Its last layer is zero, so it starts by predicting the prior."""
+        parameters = np.zeros(layout.parameter_count, np.float32)
+        inputs, (graded, count) = layout.sizes[0], layout.waves or (0, 0)
+        parameters[:inputs] = 1
+        waves = parameters[inputs : layout.first_layer_offset].reshape(graded, 2, count)
+        waves[:, 0] = generator.normal(size=(graded, count)) * self.frequencies[:count]
+        waves[:, 1] = generator.uniform(-np.pi, np.pi, (graded, count))
+        weights, biases = layout.split(parameters)
+        for matrix, vector in zip(weights[:-1], biases[:-1], strict=True):
+            matrix[:] = generator.normal(size=matrix.shape) / math.sqrt(len(matrix))
+            vector[:] = generator.normal(size=vector.shape) * 0.3
+        weights[0][inputs:] *= 0.25  # the waves start quiet, and grow where they help
+        biases[-1][:] = output_bias
+        return Network.from_parameters(layout, parameters)
+
+
+# The first suits steps and fine structure, where trees do well; the second, smooth or noisy data.
+ADAM_FAMILIES = (
+    AdamFamily(
+        "sharp", "relu", (2, 4, 8, 16), rate=0.1, scale_rate=0.4, epochs=128, least_steps=3000
+    ),
+    AdamFamily("smooth", "silu", (), rate=0.05, scale_rate=0.1, epochs=64, least_steps=1500),
+)
+
+
+def second_order_design(problem: Problem) -> Design | None:
+    """A small tanh network trained to convergence, which wins where there is little noise."""
+    if problem.inputs > 500:
+        return None
+
+    def layout_with(*hidden: int) -> Layout:
+        return Layout.checked(
+            [problem.inputs, *hidden, problem.outputs], "tanh", problem.output, 1, "float32", None
+        )
+
+    layout = layout_with(12, 12)
+    row_work = layout.parameter_count**2 * problem.outputs / 2
+    rows = min(problem.rows, int(_LM_WORK / row_work))
+    if (
+        problem.loss == "squared"
+        and layout.parameter_count <= 700
+        and rows >= min(problem.rows, 1000)
+    ):
+        method = Method.checked(layout, "lm", None, "squared", "mean", "auto", None)
+        return Design(
+            "lm",
+            layout,
+            method,
+            Stop(gradient=None, iterations=60, patience=15),
+            rows,
+            0,
+            2 * rows * row_work,
+        )
+    layout, rows = layout_with(32), min(problem.rows, 10_000)
+    method = Method.checked(
+        layout, "lbfgs", None, problem.loss, "mean", 0.2 * min(1 / rows, 0.01), None
+    )
+    return Design(
+        "lbfgs",
+        layout,
+        method,
+        Stop(iterations=400, patience=60),
+        rows,
+        0,
+        4 * rows * layout.parameter_count,
+    )

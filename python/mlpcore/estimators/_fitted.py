@@ -1,0 +1,110 @@
+"""What a fitted estimator offers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+
+from mlpcore._arrays import Array, is_sparse
+from mlpcore.estimators._parameters import MLPParameters
+from mlpcore.network import Network
+from mlpcore.predictor import Predictor
+from mlpcore.preprocessing import FeatureKind
+from mlpcore.result import State
+
+
+class FittedMLP(MLPParameters):
+    _predictor: Predictor
+    _states: Sequence[State]
+    _seed: int
+    stop_message_: str
+
+    def to_predictor(self) -> Predictor:
+        """The fitted model alone, which predicts without scikit-learn."""
+        try:
+            return self._predictor
+        except AttributeError:
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            ) from None
+
+    def _adopt(self, predictor: Predictor) -> None:
+        attributes = vars(self)
+        for name in [name for name in attributes if name.endswith("_")]:
+            del attributes[name]
+        network = predictor.networks[0]
+        attributes |= {
+            name: value
+            for name, value in predictor.report.items()
+            if name.endswith("_") and not name.startswith("_")
+        }
+        self._predictor, self._states = predictor, ()
+        self.networks_ = predictor.networks
+        self.n_features_in_ = predictor.n_features_in_
+        self.n_layers_, self.n_outputs_ = len(network.sizes), network.sizes[-1]
+        self.out_activation_ = "logistic" if network.output == "sigmoid" else network.output
+        if predictor.schema.named:
+            self.feature_names_in_ = predictor.feature_names_in_
+        if predictor.target.classes is not None:
+            self.classes_ = predictor.target.classes
+
+    def _predict_threads(self) -> int | None:
+        return None if self.n_jobs is None else self._threads()
+
+    def predict(self, X: Any) -> Array:
+        """Labels or values, of shape (rows,) or (rows, outputs). A frame's columns are found by name."""
+        return self.to_predictor().predict(X, self._predict_threads())
+
+    def _plain_network(self, wanted: str) -> Network:
+        predictor = self.to_predictor()
+        if predictor.report["recipe_"]:
+            raise AttributeError(
+                f"{wanted} needs a plain network, but this model is the default average of several (see networks_). "
+                f"Set hidden_layer_sizes to get one, as in {type(self).__name__}(hidden_layer_sizes=(100,))"
+            )
+        return predictor.networks[0]
+
+    def _in_users_units(self, wanted: str) -> tuple[list[Array], list[Array]]:
+        network = self._plain_network(wanted)
+        encoding, target = self._predictor.encoding, self._predictor.target
+        weights = [matrix.astype(np.float64) for matrix in network.weights]
+        biases = [vector.astype(np.float64) for vector in network.biases]
+        weights[0] *= encoding.scale[:, None]
+        biases[0] -= np.where(encoding.kind == FeatureKind.NUMBER, encoding.center, 0) @ weights[0]
+        if network.output == "exp":
+            biases[-1] += np.log(target.scale)
+        else:
+            weights[-1] *= target.scale
+            biases[-1] = biases[-1] * target.scale + target.center
+        for array in weights + biases:
+            array.flags.writeable = False  # they are copies, so writing to them would do nothing
+        return weights, biases
+
+    @property
+    def coefs_(self) -> list[Array]:
+        """The first has a row for each number column, then for each category and missing flag."""
+        return self._in_users_units("coefs_")[0]
+
+    @property
+    def intercepts_(self) -> list[Array]:
+        return self._in_users_units("intercepts_")[1]
+
+    def input_jacobian(self, X: Any) -> Array:
+        """The derivative of each output by each column, in the units of the data.
+
+        Its shape is (rows, outputs, columns), and it is 0 for text columns. A classifier's outputs
+        are probabilities. It needs a plain network.
+        """
+        network, encoding = self._plain_network("input_jacobian"), self._predictor.encoding
+        table = self._predictor.schema.table(X, type(self).__name__)
+        rows: Any = encoding.rows(table.toarray() if is_sparse(table) else table)
+        by_input = network.input_jacobian(rows, self._predict_threads())
+        numbers = encoding.kind == FeatureKind.NUMBER
+        by_column = np.zeros((*by_input.shape[:2], encoding.columns))
+        by_column[:, :, encoding.source[numbers]] = (
+            by_input[:, :, numbers] * encoding.scale[numbers]
+        )
+        return by_column * self._predictor.target.scale[:, None]

@@ -1,0 +1,123 @@
+"""What the trainings of one call to `fit` share: threads, clock, checkpoint and progress bar."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from mlpcore._parallel import run_jobs
+from mlpcore._restarts import Training
+from mlpcore._run import Task
+from mlpcore.network import Network
+from mlpcore.result import Result, State
+from mlpcore.stopping import Reason
+
+if TYPE_CHECKING:
+    from mlpcore._checkpoint import Checkpoint
+
+
+class Job(NamedTuple):
+    name: str
+    task: Task
+    start: Network | State
+    seed: int
+    restarts: int = 0
+
+
+class Outcome(NamedTuple):
+    networks: Sequence[Network]
+    shares: Sequence[float]
+    report: dict[str, Any]
+    out_of_iterations: bool = False
+    states: Sequence[State] = ()
+
+
+@dataclass
+class Fitting:
+    seed: int
+    threads: int
+    budget: float  # seconds
+    started: float = field(default_factory=time.monotonic)
+    checkpoint: Checkpoint | None = None
+    on_burst: Callable[[int, float], None] | None = None
+    trainings: list[Training] = field(default_factory=list)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.started + self.budget - time.monotonic()
+
+    def run(self, jobs: Sequence[Job]) -> list[Result]:
+        """The results in order. Jobs after the first are left out once the time is up."""
+        workers = min(self.threads, len(jobs))
+        trainings = [
+            Training(
+                job.task,
+                job.start,
+                job.seed,
+                self.threads // workers,
+                job.restarts,
+                on_burst=self.on_burst,
+                checkpoint=self.checkpoint,
+                name=job.name,
+            )
+            for job in jobs
+        ]
+        self.trainings += trainings
+        results: dict[int, Result] = {}
+
+        def run_one(number: int) -> bool:
+            result = results[number] = trainings[number].run(self.started + self.budget)
+            if result.reason is Reason.DIVERGED:
+                raise ValueError(result.message)
+            return self.seconds_left > 0
+
+        def cancel() -> None:
+            for training in trainings:
+                training.cancel()
+
+        run_jobs(len(jobs), workers, run_one, cancel)
+        return [results[number] for number in sorted(results)]
+
+    def salvage(self) -> Outcome | None:
+        """After an interruption: the best weights so far, of the runs that had got somewhere."""
+        runs = [
+            run for training in self.trainings if (run := training.best_run()) and run.iterations
+        ]
+        if not runs:
+            return None
+        losses = [
+            np.nanmin(run.history()[3 if run.task.validation else 0], initial=np.inf)
+            for run in runs
+        ]
+        runs = [run for run, loss in zip(runs, losses, strict=True) if loss <= 1.25 * min(losses)]
+        furthest = runs[0].iterations
+        report = {
+            "n_iter_": furthest,
+            "loss_curve_": runs[0].history()[0, 1:].tolist(),
+            "stop_reason_": "interrupted",
+            "stop_message_": f"Interrupted after {furthest} iterations.",
+        }
+        return Outcome([run.best_network() for run in runs], [1 / len(runs)] * len(runs), report)
+
+
+def describe(result: Result, rows: int) -> dict[str, Any]:
+    """A result as scikit-learn's fitted attributes."""
+    curve = result.history.loss[1:].tolist()
+    held_out = result.history.validation_loss[1:].tolist()
+    validated = result.runs[0].validation_loss == result.runs[0].validation_loss
+    return {
+        "n_iter_": result.iterations,
+        "t_": result.iterations * rows,
+        "loss_curve_": curve,
+        "loss_": curve[-1] if curve else result.loss,
+        "best_loss_": None if validated else min(curve, default=result.loss),
+        "validation_loss_curve_": held_out if validated else None,
+        "validation_scores_": None,
+        "best_validation_score_": None,
+        "stop_reason_": str(result.reason),
+        "stop_message_": result.message,
+    }

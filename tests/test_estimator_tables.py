@@ -1,0 +1,173 @@
+"""The estimators on data as it comes."""
+
+import datetime
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose, assert_array_equal
+
+from mlpcore import MLPClassifier, MLPRegressor
+
+
+def make_frame(rows=400):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "size": rng.normal(50, 10, rows),
+            "colour": rng.choice(["red", "green", "007"], rows),
+            "grade": pd.Categorical(rng.choice([10, 20, 30], rows)),
+            "sold": pd.array(rng.random(rows) < 0.5, dtype="boolean"),
+            "count": pd.array(rng.integers(0, 9, rows), dtype="Int64"),
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, rows), "D"),
+            "constant": 3.0,
+            "empty": np.nan,
+            "id": [f"row-{i}" for i in range(rows)],
+        }
+    )
+    y = (
+        frame["size"]
+        + 20 * (frame["colour"] == "007")
+        + 15 * (frame["grade"] == 20)
+        + 10 * frame["sold"].astype(float)
+        + (frame["day"].dt.year - 2020) * 4
+    )
+    for place, name in enumerate(["size", "colour", "grade", "sold", "count", "day"]):
+        frame.loc[place, name] = None
+    return frame, y.to_numpy()
+
+
+FRAME, Y = make_frame()
+
+
+@pytest.fixture(scope="module", params=[{}, {"hidden_layer_sizes": 6}], ids=["recipe", "plain"])
+def model(request):
+    return MLPRegressor(random_state=0, **request.param).fit(FRAME[:300], Y[:300])
+
+
+def test_every_kind_of_column_is_used(model):
+    columns = model.to_predictor().schema.columns
+    assert [column.kind for column in columns] == [
+        "number",
+        "text",
+        "text",
+        "boolean",
+        "number",
+        "date",
+        "number",
+        "number",
+        "text",
+    ]
+    assert (columns[2].categories, columns[-1].categories) == (("10", "20", "30"), ())
+    assert model.score(FRAME[300:], Y[300:]) > 0.95
+    assert model.feature_names_in_.tolist() == list(FRAME)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda frame: frame[frame.columns[::-1]].assign(extra=1),
+        lambda frame: pl.from_pandas(frame.assign(grade=frame["grade"].astype(float))),
+        lambda frame: pl.from_pandas(frame.assign(grade=frame["grade"].astype(float))).cast(
+            {"colour": pl.Categorical, "day": pl.Date}
+        ),
+        lambda frame: frame.assign(
+            day=frame["day"].dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
+        ),
+        lambda frame: frame.astype(object),
+        lambda frame: frame.to_numpy(object).tolist(),
+        lambda frame: {name: frame[name].tolist() for name in frame},
+    ],
+)
+def test_the_same_table_in_another_form(model, form):
+    assert_array_equal(model.predict(form(FRAME)), model.predict(FRAME))
+
+
+def test_polars_fits_as_pandas_does():
+    frame = FRAME.drop(columns="grade")
+    fits = [
+        MLPRegressor(3, random_state=0).fit(table, Y).predict(frame)
+        for table in (frame, pl.from_pandas(frame))
+    ]
+    assert_array_equal(*fits)
+
+
+def test_unseen_missing_and_far_values_give_finite_predictions(model):
+    row = {
+        "size": 1e12,
+        "colour": "violet",
+        "grade": 99,
+        "sold": None,
+        "count": "",
+        "day": datetime.date(1900, 1, 1),
+        "constant": 8,
+        "empty": 1,
+        "id": None,
+    }
+    assert np.isfinite(model.predict(row)).all()
+    assert model.predict({**row, "day": "1900-01-01", "constant": 3}) == model.predict(row)
+
+
+def test_columns_are_never_misread(model):
+    with pytest.raises(ValueError, match=r"lacks the columns \['size'\].*did you mean 'Size'"):
+        model.predict(FRAME.rename(columns={"size": "Size"}))
+    with pytest.raises(ValueError, match="more than one column called 'size'"):
+        model.predict(pd.concat([FRAME, FRAME["size"]], axis=1))
+    with pytest.raises(ValueError, match=r"column 'size' must hold numbers.*'big'"):
+        model.predict(FRAME.assign(size="big"))
+    with pytest.raises(ValueError, match="infinity at row 0 of column 'size'"):
+        model.predict(FRAME.assign(size=np.inf))
+
+
+def test_numbered_columns_are_matched_too(rng):
+    frame = pd.DataFrame(rng.normal(size=(50, 3)))
+    model = MLPRegressor(2).fit(frame, frame[0])
+    assert_array_equal(model.predict(frame[[2, 0, 1]]), model.predict(frame.to_numpy()))
+
+
+def test_one_stray_cell_does_not_make_categories():
+    texts = [str(i / 2) for i in range(60)]
+    assert (
+        MLPRegressor(2)
+        .fit(pd.DataFrame({"x": texts}), range(60))
+        .to_predictor()
+        .schema.columns[0]
+        .kind
+        == "number"
+    )
+    with pytest.raises(ValueError, match=r"'x' holds numbers, but also '\?'"):
+        MLPRegressor(2).fit(pd.DataFrame({"x": [*texts, "?"]}), range(61))
+
+
+def test_an_outlier_does_not_flatten_the_rest(rng):
+    x = rng.normal(size=(300, 1))
+    y = x[:, 0] > 0
+    x[0] = 1e30
+    assert MLPClassifier(random_state=0).fit(x, y).score(x, y) > 0.97
+
+
+def test_missing_labels_are_refused():
+    with pytest.raises(ValueError, match="missing labels"):
+        MLPClassifier().fit(FRAME[:3], pd.Series(["a", None, "b"]))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("settings", [{}, {"hidden_layer_sizes": 8, "learning_rate_init": 0.02}])
+def test_sparse_input_stays_sparse(settings, rng):
+    rows, width = 3000, 20_000
+    y = rng.integers(0, 2, rows)
+    columns = np.column_stack([y * 5 + rng.integers(0, 5, rows), rng.integers(10, width, rows)])
+    X = scipy.sparse.csr_array(
+        (np.full(2 * rows, 7.0), columns.ravel(), np.arange(rows + 1) * 2), (rows, width)
+    )
+    tracemalloc.start()
+    model = MLPClassifier(max_iter=4, random_state=0, **settings).fit(X[:2500], y[:2500])
+    accuracy = model.score(X[2500:], y[2500:])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert accuracy > 0.97
+    assert peak < rows * width * 4
+    assert_allclose(model.predict_proba(X[:9].toarray()), model.predict_proba(X[:9]), atol=1e-5)

@@ -1,0 +1,264 @@
+"""Everything that depends on the instruction set. test_instruction_sets.py runs it on each."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from oracles import ACTIVATIONS, exactly, finite_differences, flat_gradient, forward
+
+from mlpcore import (
+    Adam,
+    Adaptive,
+    Fixed,
+    Huber,
+    Network,
+    Parabolic,
+    Quantile,
+    _core,
+    loss_and_gradient,
+    reference,
+    train,
+)
+from mlpcore.layout import ACTIVATION_RANGES
+
+seeds = st.integers(0, 2**32)
+classical = st.sampled_from(sorted(reference.ACTIVATIONS))
+
+
+def test_the_oracle_knows_every_activation():
+    assert set(ACTIVATIONS) == set(ACTIVATION_RANGES)
+
+
+def test_one_update_worked_by_hand():
+    # y = σ(2·1 − 2) = ½ against a target of 1, so δ = −½·¼ and the rate is 1/2.
+    network = Network.from_arrays([[[2.0]]], [[-2.0]], output="sigmoid")
+    result = train(network, [[1.0]], [1.0], step=Fixed(), stop=exactly(1))
+    assert result.history.loss[0] == 0.125
+    assert result.network.parameters.tolist() == [2.0625, -1.9375]
+
+
+@given(
+    st.lists(st.integers(1, 70), min_size=2, max_size=5),
+    st.integers(1, 450),
+    st.sampled_from(["float32", "float64"]),
+    seeds,
+)
+def test_any_shape_matches_numpy(sizes, rows, dtype, seed):
+    rng = np.random.default_rng(seed)
+    network = Network(sizes, "tanh", dtype=dtype, seed=seed)
+    X, Y = (rng.normal(size=(rows, width)).astype(dtype) for width in (sizes[0], sizes[-1]))
+    values, tolerance = [X, *forward(network, X)], 60 * float(np.finfo(dtype).eps)
+    for got, wanted in zip(network.layer_outputs(X), values[1:], strict=True):
+        assert_allclose(got, wanted, atol=tolerance, rtol=0)
+    loss, weights, biases = loss_and_gradient(network, X, Y)
+    assert loss == pytest.approx(
+        ((values[-1] - Y) ** 2).sum() / (2 * rows), rel=tolerance, abs=tolerance
+    )
+    delta = (values[-1] - Y) / rows
+    for r in reversed(range(len(weights))):
+        assert_allclose(weights[r], values[r].T @ delta, atol=5 * tolerance, rtol=tolerance)
+        assert_allclose(biases[r], delta.sum(axis=0), atol=5 * tolerance, rtol=tolerance)
+        delta = delta @ network.weights[r].T * (1 - values[r].astype(float) ** 2)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_wide_layers_match_numpy_and_rows_do_not_affect_each_other(rng, dtype):
+    network = Network([601, 128, 300, 5], "relu", dtype=dtype)
+    X = rng.normal(size=(40, 601)).astype(dtype)
+    outputs = network.predict(X)
+    assert_allclose(outputs, forward(network, X)[-1], atol=100 * np.finfo(dtype).eps, rtol=0)
+    for rows in (1, 2, 3, 9):
+        assert_array_equal(network.predict(X[:rows]), outputs[:rows])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", sorted(set(ACTIVATIONS) - {"softmax"}))
+def test_activations_are_accurate_from_tiny_to_saturated(name, dtype):
+    sizes = np.logspace(-20, 1.9, 400)
+    v = np.concatenate([-sizes, [0], sizes]).astype(dtype)[:, None]
+    network = Network.from_arrays([np.ones((1, 1), dtype)], [np.zeros(1, dtype)], output=name)
+    wanted = ACTIVATIONS[name](v.astype(np.float64), 1)
+    # Rounding v itself moves eᵛ by |v| epsilons.
+    allowed = (
+        np.finfo(dtype).eps * (4 + 2 * abs(v)) * abs(wanted)
+        + (name == "sine") * np.finfo(dtype).eps
+    )
+    assert (abs(network.predict(v) - wanted) <= allowed).all()
+
+
+@pytest.mark.parametrize("name", sorted(ACTIVATIONS))
+def test_no_activation_hides_nan(name):
+    layout = Network([1, 2], output=name).layout
+    assert np.isnan(Network.from_parameters(layout, [np.nan, 0, 0, 0]).predict([[1.0]])[0, 0])
+
+
+LOSS_VALUES = {
+    "squared": lambda y, t: (y - t) ** 2 / 2,
+    "absolute": lambda y, t: abs(y - t),
+    Huber(0.2): lambda y, t: np.where(abs(y - t) < 0.2, (y - t) ** 2 / 2, 0.2 * (abs(y - t) - 0.1)),
+    Quantile(0.8): lambda y, t: np.maximum(0.8 * (t - y), 0.2 * (y - t)),
+}
+CASES = [
+    (name, loss, value) for name in sorted(ACTIVATIONS) for loss, value in LOSS_VALUES.items()
+] + [
+    ("softmax", "cross_entropy", lambda y, t: -t * np.log(y)),
+    ("sigmoid", "cross_entropy", lambda y, t: -t * np.log(y) - (1 - t) * np.log(1 - y)),
+    ("exp", "poisson", lambda y, t: t * np.log(t / y) - t + y),
+    ("softplus", "poisson", lambda y, t: t * np.log(t / y) - t + y),
+]
+
+
+@pytest.mark.parametrize(("name", "loss", "value"), CASES)
+def test_gradients_match_finite_differences(rng, name, loss, value):
+    network = Network([3, 5, 3], "tanh" if name == "softmax" else name, name, slope=1.7)
+    X, Y, weights = (
+        rng.uniform(-0.7, 0.7, (19, 3)),
+        rng.dirichlet([2, 2, 2], 19),
+        rng.uniform(0, 2, 19),
+    )
+
+    def objective(net):
+        penalty = 0.15 * sum((W**2).sum() for W in net.weights)
+        return np.average(value(forward(net, X)[-1], Y).sum(axis=1), weights=weights) + penalty
+
+    got, gradient = flat_gradient(network, X, Y, loss=loss, l2=0.3, sample_weight=weights)
+    assert got == pytest.approx(objective(network), rel=1e-12)
+    assert_allclose(gradient, finite_differences(objective, network), rtol=1e-6, atol=1e-7)
+
+
+@pytest.mark.parametrize("waves", [(0, 0), (2, 3), (4, 1)])
+def test_the_waves_learn_by_their_gradient(rng, waves):
+    network = Network([4, 6, 2], "silu", waves=waves)
+    X, Y = rng.normal(size=(21, 4)), rng.normal(size=(21, 2))
+    gradient = finite_differences(lambda net: ((forward(net, X)[-1] - Y) ** 2).sum() / 42, network)
+    moved = train(network, X, Y, step=Fixed(0.01), stop=exactly(1)).state.network
+    assert_allclose((network.parameters - moved.parameters) / 0.01, gradient, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("output", "waves"), [("identity", None), ("softmax", None), ("sigmoid", (2, 2))]
+)
+def test_input_jacobian_matches_finite_differences(rng, output, waves):
+    network, X = (
+        Network([4, 9, 7, 3], ["tanh", "silu"], output, waves=waves),
+        rng.normal(size=(230, 4)),
+    )
+    columns = [(network.predict(X + h) - network.predict(X - h)) / 2e-6 for h in 1e-6 * np.eye(4)]
+    assert_allclose(network.input_jacobian(X), np.stack(columns, axis=2), atol=1e-8)
+
+
+@pytest.mark.parametrize(("sizes", "output"), [([3, 4, 1], "identity"), ([9, 11, 5, 3], "softmax")])
+def test_the_gauss_newton_matrix_is_the_jacobians_square(rng, sizes, output):
+    network, rows = Network(sizes, "tanh", output), 700
+    X, weights = rng.normal(size=(rows, sizes[0])), rng.uniform(0, 2, rows)
+    J = finite_differences(
+        lambda net: (net.predict(X) * np.sqrt(weights)[:, None]).ravel(), network
+    )
+    rows = [_core.Rows(array, None) for array in (X, network.predict(X))]
+    objective = network._model.objective(
+        *rows, weights, 1, ("squared", 0, -9, 9), True, False, _core.Team(2, True)
+    )
+    assert_allclose(np.triu(objective.gauss_newton(network._model)), np.triu(J @ J.T), atol=1e-6)
+
+
+@settings(max_examples=15)
+@given(
+    st.lists(st.integers(1, 11), min_size=2, max_size=4),
+    st.integers(1, 21),
+    classical,
+    st.sampled_from(["sigmoid", "tanh"]),
+    st.sampled_from([Fixed(), Fixed(0.2), Adaptive(), Adaptive(0.05, 1.01, 0.5, 1.03, undo=False)]),
+    seeds,
+)
+def test_trajectories_match_the_reference(sizes, rows, activation, output, step, seed):
+    rng = np.random.default_rng(seed)
+    network = Network(sizes, activation, output, slope=1.3, seed=seed)
+    X, Y = rng.uniform(-1, 1, (rows, sizes[0])), rng.random((rows, sizes[-1]))
+    result = train(network, X, Y, step=step, stop=exactly(50))
+    last, losses = reference.train(
+        reference.Network.like(network), X.tolist(), Y.tolist(), step, 50
+    )
+    assert_allclose(result.history.loss, losses, rtol=0, atol=1e-9)
+    for got, wanted in zip(
+        reference.Network.like(result.state.network).layers, last.layers, strict=True
+    ):
+        assert_allclose(got, wanted, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [Adaptive(40.0), Adaptive(40.0, undo=False), Parabolic(), Parabolic(1e5), Parabolic(1e-6)],
+)
+def test_rejections_and_searches_match_the_reference(rng, step):
+    network, X, Y = (
+        Network([3, 5, 2], "tanh", "sigmoid"),
+        rng.normal(size=(13, 3)),
+        rng.random((13, 2)),
+    )
+    history = train(network, X, Y, step=step, stop=exactly(12)).history
+    losses = reference.train(reference.Network.like(network), X.tolist(), Y.tolist(), step, 12)[1]
+    assert (np.diff(history.step[1:]) < 0).any()
+    assert_allclose(history.loss, losses, rtol=1e-7)
+
+
+@pytest.mark.parametrize("batch_size", [None, 23])
+@pytest.mark.parametrize("schedule", ["constant", "linear", "cosine"])
+def test_adam_matches_numpy_step_for_step(rng, schedule, batch_size):
+    network, X, Y = Network([5, 7, 2], "tanh"), rng.normal(size=(23, 5)), rng.normal(size=(23, 2))
+    seen = []
+    train(
+        network,
+        X,
+        Y,
+        direction=Adam(0.8, 0.95, 1e-6, 0.1, schedule, 0.2),
+        step=Fixed(0.01),
+        batch_size=batch_size,
+        stop=exactly(20),
+        callback=lambda progress: seen.append(progress.network.parameters),
+    )
+    w, m, v, decays = network.parameters.copy(), 0, 0, np.zeros(network.parameters.size)
+    for view in network.layout.split(decays)[0]:
+        view[:] = 0.1
+    assert len(seen) == 20
+    for t, got in enumerate(seen, 1):
+        g = flat_gradient(Network.from_parameters(network.layout, w), X, Y)[1]
+        m, v = 0.8 * m + 0.2 * g, 0.95 * v + 0.05 * g * g
+        fallen = (t - 5) / 16
+        falling = 1 - fallen if schedule == "linear" else (1 + np.cos(np.pi * fallen)) / 2
+        rate = 0.01 * (1 if schedule == "constant" else t / 4 if t <= 4 else falling)
+        w = w - rate * (m / (1 - 0.8**t) / (np.sqrt(v / (1 - 0.95**t)) + 1e-6) + decays * w)
+        assert_allclose(got, w, rtol=0, atol=1e-12)
+
+
+def test_rprop_matches_numpy(rng):
+    network, X, Y = Network([5, 7, 2], "tanh"), rng.normal(size=(23, 5)), rng.normal(size=(23, 2))
+    w, lengths, before = network.parameters.copy(), 0.01, 0
+    for _ in range(25):
+        signs = np.sign(flat_gradient(Network.from_parameters(network.layout, w), X, Y)[1])
+        lengths = lengths * np.select([signs * before > 0, signs * before < 0], [1.2, 0.5], 1)
+        before = np.where(signs * before < 0, 0, signs)
+        w -= before * lengths
+    assert_allclose(
+        train(network, X, Y, direction="rprop", stop=exactly(25)).state.network.parameters,
+        w,
+        atol=1e-12,
+    )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "method", [{}, {"direction": "lm", "l2": "auto"}, {"direction": "adam", "batch_size": 700}]
+)
+def test_any_thread_count_gives_the_same_bits(rng, dtype, method):
+    network, X, Y = (
+        Network([9, 21, 2], "tanh", dtype=dtype),
+        rng.normal(size=(2111, 9)),
+        rng.normal(size=(2111, 2)),
+    )
+    first, *others = (
+        train(network, X, Y, threads=n, stop=exactly(3), **method) for n in (1, 2, 3, 8)
+    )
+    for other in others:
+        assert_array_equal(other.state.network.parameters, first.state.network.parameters)
+        assert_array_equal(other.history.loss, first.history.loss)

@@ -61,6 +61,7 @@ def test_empty_columns_and_new_categories(expected):
     ran = ok("predict m new.csv")
     assert np.isfinite(pd.read_csv(io.StringIO(ran.out))["predicted_price"]).sum() == 3
     assert "'zip' has categories that the model does not know in 2 rows: '7'" in ran.err
+    assert "values of 'Area', 'lift' are missing in 3 rows, first in data row 1" in ran.err
 
 
 def test_only_the_marks_of_missing_values_are_remembered():
@@ -71,6 +72,7 @@ def test_only_the_marks_of_missing_values_are_remembered():
     ok(f"train flats.csv --target price --ignore id {QUICK} --out m {flags}")
     wanted = mlpcore.load("m").predict(table.replace({"Area": {-999: np.nan}}))
     assert predictions(table)["predicted_price"] == wanted.tolist()
+    assert ok("predict m new.csv").err == ""
 
 
 def test_a_model_from_a_file_without_a_header():
@@ -188,7 +190,7 @@ def test_a_bare_network():
     assert "takes 4 columns in order, but new.csv has 5" in error("predict m new.csv")
     table.loc[2, "b"] = np.nan
     table.to_csv("new.csv", index=False)
-    assert "missing in data row 3" in error("predict m new.csv")
+    assert "missing in 1 row, first in data row 3" in error("predict m new.csv")
     assert "one network, 4-3-3 sigmoid, with 27 parameters" in ok("info m").out
 
 

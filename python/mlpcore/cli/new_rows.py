@@ -16,6 +16,8 @@ from mlpcore.cli.reading import (
 )
 from mlpcore.cli.saved import Saved
 from mlpcore.network import Network
+from mlpcore.predictor import Predictor
+from mlpcore.preprocessing import FeatureKind
 from mlpcore.tables import match_columns
 
 
@@ -115,18 +117,29 @@ def _in_order(
 def _check_cells(path: Path, X: Frame, saved: Saved) -> None:
     refuse_infinity(path, X)
     for column in saved.schema.columns:
-        cells, name = X[column.name], repr(column.name)
-        if kind_of(cells) != column.kind:
-            raise ValueError(f"--types cannot change {name}, which was {column.kind} in training")
-        if isinstance(saved.model, Network) and cells.hasnans:
+        if kind_of(X[column.name]) != column.kind:
             raise ValueError(
-                f"{path}: input {name} is missing in data row {cells.isna().idxmax() + 1}, "
-                "and a bare network cannot fill it in"
+                f"--types cannot change {column.name!r}, which was {column.kind} in training"
             )
+    gaps = X.isna()
+    if isinstance(saved.model, Predictor):
+        encoding = saved.model.encoding
+        had_gaps = X.columns[encoding.source[encoding.kind == FeatureKind.MISSING]]
+        gaps = gaps.drop(columns=had_gaps)
+    if (rows := gaps.any(axis=1)).any():
+        found = (
+            f"values of {listed(list(gaps.columns[gaps.any()]))} are missing in "
+            f"{counted(int(rows.sum()), 'row')}, first in data row {rows.idxmax() + 1}"
+        )
+        if isinstance(saved.model, Network):
+            raise ValueError(f"{path}: {found}, and a bare network cannot fill them in")
+        warn(f"{found}; none were missing in training")
+
+    for column in saved.schema.columns:
         if column.categories:
-            unknown = cells[cells.notna() & ~cells.isin(column.categories)]
-            if len(unknown):
+            cells = X[column.name]
+            if len(unknown := cells[cells.notna() & ~cells.isin(column.categories)]):
                 warn(
-                    f"column {name} has categories that the model does not know in "
+                    f"column {column.name!r} has categories that the model does not know in "
                     f"{counted(len(unknown), 'row')}: {listed(list(unknown.unique()), 3)}"
                 )

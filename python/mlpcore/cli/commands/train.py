@@ -59,8 +59,7 @@ def train(
 
     def fit(rows: Array | slice, path: Path | None) -> Predictor:
         X, y = problem.X.iloc[rows], problem.y[rows]
-        rest = len(problem.y) - len(y)
-        output.say(f"Training on {len(y):,} rows, with {rest or 'none'} held out...")
+        output.say(f"Training on {len(y):,} rows, with {len(problem.y) - len(y):,} held out...")
         run = {"n_jobs": threads, "checkpoint": path, "verbose": sys.stderr.isatty()}
         predictor: Predictor = problem.estimator(**parameters, **run).fit(X, y).to_predictor()
         return predictor

@@ -1,25 +1,23 @@
 """Test error and fit time at default settings, over a folder of tables.
 
-The folder has an index.csv with the columns `name` and `task`, and a <name>.csv for each, with the
+The folder has an index.csv with the columns `name`, `task` and `rows`, and a <name>.csv for each, with the
 label in `target`. The error is the error rate, or RMSE over the test target's deviation, and a
 score is the geometric mean of (error + 0.01).
 """
 
-import argparse
 import time
-import warnings
-from pathlib import Path
+from argparse import Namespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from harness import Report, duration, geometric_mean, verdict
 from sklearn import neural_network
 from sklearn.compose import (
     TransformedTargetRegressor,
     make_column_selector,
     make_column_transformer,
 )
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
@@ -57,7 +55,7 @@ def ours(classify: bool) -> Any:
     return (mlpcore.MLPClassifier if classify else mlpcore.MLPRegressor)(random_state=0)
 
 
-MODELS = {"mlpcore": ours, "scikit-learn": scikit_learn, "lightgbm": lightgbm}
+MODELS = {"mlpcore": ours, "scikit-learn": scikit_learn, "LightGBM": lightgbm}
 
 
 def measure(model: Any, table: pd.DataFrame, classify: bool, split: int) -> dict[str, float]:
@@ -79,48 +77,26 @@ def measure(model: Any, table: pd.DataFrame, classify: bool, split: int) -> dict
     return {"error": np.mean(predicted != y_test), "log_loss": loss, "seconds": seconds}
 
 
-def geometric_mean(values: pd.DataFrame) -> pd.Series:
-    return np.exp(np.log(values).mean())
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--split", type=int, default=0, help="0 is reported; tune on others")
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
-    options = parser.parse_args()
-    warnings.simplefilter("ignore", ConvergenceWarning)
-
-    records = []
-    for entry in pd.read_csv(options.folder / "index.csv").itertuples():
-        table, classify = (
-            pd.read_csv(options.folder / f"{entry.name}.csv"),
-            entry.task == "classification",
-        )
-        for name in options.models:
-            figures = measure(MODELS[name](classify), table, classify, options.split)
-            records.append({"table": entry.name, "rows": len(table), "model": name, **figures})
+def run(report: Report, options: Namespace) -> None:
+    folder, records = options.data / "tables", []
+    with report.table("Table", "Rows", *(f"{name}: error, time" for name in MODELS)) as row:
+        for entry in pd.read_csv(folder / "index.csv").sort_values("rows").itertuples():
+            table, classify = pd.read_csv(folder / f"{entry.name}.csv"), entry.task == "classification"
+            figures = {name: measure(make(classify), table, classify, options.split) for name, make in MODELS.items()}
+            row(entry.name, f"{len(table):,}", *(f"{f['error']:.4f}, {duration(f['seconds'])}" for f in figures.values()))
+            records += [{"table": entry.name, "rows": len(table), "model": name, **f} for name, f in figures.items()]
     results = pd.DataFrame(records).pivot(index=["rows", "table"], columns="model")
-    print(results.round(4).to_string())
-
-    errors = results["error"] + 0.01
+    errors, seconds = results["error"], results["seconds"].sum()
     small = errors[errors.index.get_level_values("rows") <= SMALL_ROWS]
-    summary = {
-        f"score, {len(small)} small tables": geometric_mean(small),
-        "the same without naval": geometric_mean(
-            small.drop("naval", level="table", errors="ignore")
-        ),
-        f"score, all {len(errors)}": geometric_mean(errors),
-        "log loss": geometric_mean(results["log_loss"]),
-        "seconds, small tables": results["seconds"].loc[small.index].sum(),
-        "seconds, all": results["seconds"].sum(),
-    }
-    if "scikit-learn" in errors:
-        summary["worst error over scikit-learn's"] = (
-            results["error"].div(results["error"]["scikit-learn"], axis=0).max()
-        )
-    print(pd.DataFrame(summary).T.round(4).to_string())
-
-
-if __name__ == "__main__":
-    main()
+    score, loss = (errors + 0.01).apply(geometric_mean), results["log_loss"].dropna().apply(geometric_mean)
+    summary = [
+        (f"Score on the {len(small)} tables up to {SMALL_ROWS:,} rows", (small + 0.01).apply(geometric_mean), 0.110),
+        ("The same without naval", (small.drop("naval", level="table", errors="ignore") + 0.01).apply(geometric_mean), 0.123),
+        (f"Score on all {len(errors)}", score, 0.9 * score["LightGBM"]),
+        ("Worst error over scikit-learn's", errors.div(errors["scikit-learn"], axis=0).max(), 1.1),
+        ("Log loss, geometric mean", loss, loss["scikit-learn"]),
+        ("Seconds to fit all", seconds, seconds["scikit-learn"]),
+    ]
+    with report.table("", *MODELS, "Target") as row:
+        for name, values, target in summary:
+            row(name, *(f"{values[model]:#.3g}".rstrip(".") for model in MODELS), verdict(f"{target:#.3g}".rstrip("."), values["mlpcore"] <= target))

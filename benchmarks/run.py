@@ -1,0 +1,78 @@
+"""Times every feature beside its peers, with the answers checked equal. Run it on an idle machine."""
+
+import argparse
+import importlib
+import re
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+
+from harness import Report, peak_flops
+from sklearn.exceptions import ConvergenceWarning
+
+import mlpcore
+
+SUITES = ("full_batch", "adam", "predict", "methods", "overheads", "estimators", "read_table", "fashion", "scale", "solver_race")
+DATA_SUITES = ("second_order", "proben1", "accuracy")
+LIBRARIES = ("numpy", "scikit-learn", "torch", "jax", "onnxruntime", "lightgbm")
+CHARTED = {"full_batch": "Full-batch iteration", "adam": "Adam step", "predict": "Prediction"}
+
+
+def describe_machine(seed: int) -> Report:
+    report, config = Report(), mlpcore.show_config()
+    libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    report.say(
+        f"mlpcore {config['version']} ({config['instruction_set']}, {config['compiler']}), Python {config['python']}, {libraries}. "
+        f"The float32 FMA peak was {peak_flops(1) / 1e9:.0f} GFLOP/s on one thread and {peak_flops(2) / 1e9:.0f} on two. "
+        f"The last shapes of each table were drawn from seed {seed}."
+    )
+    return report
+
+
+def draw_chart(reports: dict[str, Report], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(15, 5), layout="constrained")
+    for axes, (suite, title) in zip(figure.subplots(1, len(CHARTED)), CHARTED.items(), strict=True):
+        names, ratios = zip(*reports[suite].speedups.items(), strict=True)
+        axes.bar_label(axes.barh(names, ratios), fmt="%.1f×", padding=2)
+        axes.axvline(1, color="black", linewidth=0.8)
+        axes.set(title=title, xlabel="times the fastest peer's speed", xlim=(0, 1.2 * max(ratios)))
+        axes.invert_yaxis()
+    figure.savefig(path, dpi=80)
+
+
+def update(page: Path, reports: dict[str, Report]) -> None:
+    """Replace what stands between <!-- name --> and <!-- end --> for each report."""
+    text = page.read_text("utf-8")
+    for name, report in reports.items():
+        body = "\n".join(report.lines).strip()
+        text = re.sub(rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", lambda _, body=body: body + "\n", text)
+    page.write_text(text, "utf-8")
+    if set(CHARTED) <= set(reports):
+        draw_chart(reports, page.parent / "images" / "speed.png")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=SUITES + DATA_SUITES)
+    parser.add_argument("--seed", type=int, default=0, help="draws some of the shapes")
+    parser.add_argument("--data", type=Path, help=f"a folder with tables/ and proben1/, for {', '.join(DATA_SUITES)}")
+    parser.add_argument("--split", type=int, default=0, help="of the tables: 0 is reported, so tune on others")
+    parser.add_argument("--update", type=Path, help="write the figures into this page, such as docs/performance.md")
+    options = parser.parse_args()
+    suites = options.only or SUITES + (DATA_SUITES if options.data else ())
+    if options.data is None and set(suites) & set(DATA_SUITES):
+        parser.error("that suite needs --data")
+
+    reports = {"machine": describe_machine(options.seed)}
+    for name in suites:
+        print(f"\n## {name}\n")
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the epochs are fixed on purpose
+        importlib.import_module(f"suites.{name}").run(reports.setdefault(name, Report()), options)
+        if options.update:
+            update(options.update, reports)
+
+
+if __name__ == "__main__":
+    main()

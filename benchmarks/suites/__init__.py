@@ -1,0 +1,1 @@
+"""Each module has `run(report, options)`, which measures one topic."""

@@ -1,0 +1,75 @@
+"""Memory-mapped and Dask arrays of millions of rows, on a 16-64-32-1 network."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+from harness import Report, duration, times, verdict
+
+import mlpcore
+
+NETWORK = mlpcore.Network([16, 64, 32, 1], "tanh", dtype="float32")
+
+# In a process of its own, so that nothing else has used its memory.
+_ON_MEMMAP = """
+import json, sys, time, numpy as np, mlpcore
+data = np.memmap(sys.argv[1], "float16", "r").reshape(-1, 17)[: int(sys.argv[2])]
+marks = []
+def mark(progress):
+    status = dict(line.split(":") for line in open("/proc/self/status"))
+    marks.append((time.perf_counter(), int(status["RssAnon"].split()[0]) / 1024))
+network = mlpcore.Network([16, 64, 32, 1], "tanh", dtype="float32")
+mlpcore.train(network, data[:, :16], data[:, 16], direction="adam", batch_size=json.loads(sys.argv[3]),
+              stop=mlpcore.Stop(iterations=4), callback=mark)
+print(np.diff(marks, axis=0)[:, 0].min(), np.max(marks, axis=0)[1])
+"""
+
+
+def memmaps(report: Report) -> None:
+    with tempfile.NamedTemporaryFile() as file, report.table("float16 memmap", "Rows", "An iteration", "Private memory", "Growth in time") as row:
+        for seed in range(10):
+            file.write(np.random.default_rng(seed).standard_normal((10**6, 17), "float32").astype("float16").tobytes())
+        file.flush()
+        for batch in (None, 512):
+            before = None
+            for rows in (10**5, 10**6, 10**7):
+                seconds, memory = map(float, subprocess.check_output([sys.executable, "-c", _ON_MEMMAP, file.name, str(rows), json.dumps(batch)]).split())
+                growth = "" if before is None else f"{times(seconds / before)}; {verdict('11×', seconds <= 11 * before)}"
+                row(f"batches of {batch}" if batch else "full batch", f"{rows:,}", duration(seconds), f"{memory:.0f} MB", growth)
+                before = seconds
+
+
+def iteration(X: Any, Y: Any) -> tuple[float, float]:
+    """The median time, and the final loss."""
+    marks: list[float] = []
+    result = mlpcore.train(NETWORK, X, Y, step=mlpcore.Fixed(0.01), stop=mlpcore.Stop(iterations=8), threads=2, callback=lambda _: marks.append(time.perf_counter()))
+    return float(np.median(np.diff(marks))), result.loss
+
+
+def cluster(report: Report) -> None:
+    import dask.array
+    import distributed
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    with distributed.LocalCluster(**options) as workers, distributed.Client(workers):
+        X = dask.array.random.default_rng(0).standard_normal((5_000_000, 16), "float32", chunks=(625_000, 16)).persist()
+        Y = dask.array.sin(X[:, :1])
+        remote, remote_loss = iteration(X, Y)
+        overhead = iteration(X[:800].rechunk(100), Y[:800])[0]
+        X, Y = X.compute(), Y.compute()
+    local, local_loss = iteration(X, Y)
+    np.testing.assert_allclose(remote_loss, local_loss, rtol=1e-4)
+    report.say(
+        f"On two single-thread Dask workers and 5 million rows in 8 chunks, an iteration takes {duration(remote)}, {times(remote / local)} the "
+        f"local two-thread time (target: {verdict('1.3×', remote <= 1.3 * local)}). With 8 tiny chunks it takes {duration(overhead)}."
+    )
+
+
+def run(report: Report, options: Namespace) -> None:
+    memmaps(report)
+    cluster(report)

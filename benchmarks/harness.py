@@ -76,7 +76,12 @@ def race(contenders: Mapping[Any, Contender], rounds: int = 3) -> dict[Any, floa
     return best
 
 
-def require_agreement(contenders: Mapping[Any, Contender], count: int, measure: Callable[[Any], Any] = np.asarray, tolerance: float = 1e-4) -> None:
+def require_agreement(
+    contenders: Mapping[Any, Contender],
+    count: int,
+    measure: Callable[[Any], Any] = np.asarray,
+    tolerance: float = 1e-4,
+) -> None:
     """The answers after `count` repeats must agree, relative to the largest."""
     answers = {}
     for name, contender in contenders.items():
@@ -84,7 +89,9 @@ def require_agreement(contenders: Mapping[Any, Contender], count: int, measure: 
             answers[name] = np.asarray(measure(contender.run(count))).ravel()
     wanted = next(iter(answers.values()))
     for name, answer in answers.items():
-        np.testing.assert_allclose(answer, wanted, rtol=0, atol=tolerance * abs(wanted).max(), err_msg=str(name))
+        np.testing.assert_allclose(
+            answer, wanted, rtol=0, atol=tolerance * abs(wanted).max(), err_msg=str(name)
+        )
 
 
 def by_library(times: Mapping[tuple[str, Any], float]) -> dict[str, float]:
@@ -96,7 +103,20 @@ def by_library(times: Mapping[tuple[str, Any], float]) -> dict[str, float]:
 def _peak_library() -> Any:
     with tempfile.TemporaryDirectory() as folder:
         source, library = Path(__file__).with_name("peak.cpp"), f"{folder}/peak.so"
-        subprocess.run(["c++", "-O2", "-march=native", "-ffp-contract=fast", "-shared", "-fPIC", source, "-o", library], check=True)
+        subprocess.run(
+            [
+                "c++",
+                "-O2",
+                "-march=native",
+                "-ffp-contract=fast",
+                "-shared",
+                "-fPIC",
+                source,
+                "-o",
+                library,
+            ],
+            check=True,
+        )
         spin = ctypes.CDLL(library).spin
     spin.restype, spin.argtypes = ctypes.c_double, [ctypes.c_long, ctypes.c_void_p]
     return spin
@@ -107,12 +127,21 @@ def peak_flops(threads: int = THREADS[-1]) -> float:
     spin, rates = _peak_library(), []
     with ThreadPoolExecutor(threads) as pool:
         for _ in range(4):
-            seconds, flops = timed(lambda: sum(pool.map(lambda _: spin(20_000_000, ctypes.byref(ctypes.c_float(0.5))), range(threads))))
+            seconds, flops = timed(
+                lambda: sum(
+                    pool.map(
+                        lambda _: spin(20_000_000, ctypes.byref(ctypes.c_float(0.5))),
+                        range(threads),
+                    )
+                )
+            )
             rates.append(flops / seconds)
     return max(rates)
 
 
-def peak_share(sizes: Sequence[int], rows: int, seconds: float, dtype: str, backward: bool) -> float:
+def peak_share(
+    sizes: Sequence[int], rows: int, seconds: float, dtype: str, backward: bool
+) -> float:
     """Of the matrix products alone."""
     products = [inputs * units for inputs, units in pairwise(sizes)]
     flops = 2 * rows * (3 * sum(products) - products[0] if backward else sum(products))
@@ -131,7 +160,13 @@ def drawn_shapes(seed: int) -> list[tuple[list[int], int]]:
     def odd(count: int, highest: int = 64) -> list[int]:
         return (rng.integers(2, highest // 2, count) * 2 + 1).tolist()
 
-    layers = [odd(3), [*odd(3), 1], odd(9, 40), [1000, *odd(1), 1], [*odd(1), *(127 + n for n in odd(2, 200)), *odd(1)]]
+    layers = [
+        odd(3),
+        [*odd(3), 1],
+        odd(9, 40),
+        [1000, *odd(1), 1],
+        [*odd(1), *(127 + n for n in odd(2, 200)), *odd(1)],
+    ]
     return [(sizes, int(10 ** rng.uniform(2.3, 4.3))) for sizes in layers]
 
 

@@ -12,7 +12,18 @@ from sklearn.exceptions import ConvergenceWarning
 
 import mlpcore
 
-SUITES = ("full_batch", "adam", "predict", "methods", "overheads", "estimators", "read_table", "fashion", "scale", "solver_race")
+SUITES = (
+    "full_batch",
+    "adam",
+    "predict",
+    "methods",
+    "overheads",
+    "estimators",
+    "read_table",
+    "fashion",
+    "scale",
+    "solver_race",
+)
 DATA_SUITES = ("second_order", "proben1", "accuracy")
 LIBRARIES = ("numpy", "scikit-learn", "torch", "jax", "onnxruntime", "lightgbm")
 CHARTED = {"full_batch": "Full-batch iteration", "adam": "Adam step", "predict": "Prediction"}
@@ -47,7 +58,11 @@ def update(page: Path, reports: dict[str, Report]) -> None:
     text = page.read_text("utf-8")
     for name, report in reports.items():
         body = "\n".join(report.lines).strip()
-        text = re.sub(rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", lambda _, body=body: body + "\n", text)
+        text = re.sub(
+            rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)",
+            lambda _, body=body: body + "\n",
+            text,
+        )
     page.write_text(text, "utf-8")
     if set(CHARTED) <= set(reports):
         draw_chart(reports, page.parent / "images" / "speed.png")
@@ -57,9 +72,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SUITES + DATA_SUITES)
     parser.add_argument("--seed", type=int, default=0, help="draws some of the shapes")
-    parser.add_argument("--data", type=Path, help=f"a folder with tables/ and proben1/, for {', '.join(DATA_SUITES)}")
-    parser.add_argument("--split", type=int, default=0, help="of the tables: 0 is reported, so tune on others")
-    parser.add_argument("--update", type=Path, help="write the figures into this page, such as docs/performance.md")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        help=f"a folder with tables/ and proben1/, for {', '.join(DATA_SUITES)}",
+    )
+    parser.add_argument(
+        "--split", type=int, default=0, help="of the tables: 0 is reported, so tune on others"
+    )
+    parser.add_argument(
+        "--update", type=Path, help="write the figures into this page, such as docs/performance.md"
+    )
     options = parser.parse_args()
     suites = options.only or SUITES + (DATA_SUITES if options.data else ())
     if options.data is None and set(suites) & set(DATA_SUITES):

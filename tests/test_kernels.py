@@ -63,8 +63,9 @@ def test_any_shape_matches_numpy(sizes, rows, dtype, seed):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_wide_layers_match_numpy_and_rows_do_not_affect_each_other(rng, dtype):
-    network = Network([601, 128, 300, 5], "relu", dtype=dtype)
+@pytest.mark.parametrize(("output", "width"), [("identity", 5), ("softmax", 5), ("softmax", 600)])
+def test_wide_layers_match_numpy_and_rows_do_not_affect_each_other(rng, dtype, output, width):
+    network = Network([601, 128, 300, width], ["relu", "tanh"], output, dtype=dtype)
     X = rng.normal(size=(40, 601)).astype(dtype)
     outputs = network.predict(X)
     assert_allclose(outputs, forward(network, X)[-1], atol=100 * np.finfo(dtype).eps, rtol=0)

@@ -16,24 +16,34 @@ _PATH = ctypes.util.find_library("floatfann")
 
 def suits(network: Network, rows: int) -> bool:
     """On larger work it is over ten times slower than the other peers, and is left out."""
-    return bool(_PATH) and network.dtype == np.float32 and rows * network.parameters.size < 1e7 and network.parameters.size < 3000
+    return (
+        bool(_PATH)
+        and network.dtype == np.float32
+        and rows * network.parameters.size < 1e7
+        and network.parameters.size < 3000
+    )
 
 
 def trainer(network: Network, X: np.ndarray, Y: np.ndarray, rate: float) -> Contender:
     fann = ctypes.CDLL(_PATH)
-    fann.fann_create_standard_array.restype = fann.fann_create_train.restype = fann.fann_copy.restype = ctypes.c_void_p
+    fann.fann_create_standard_array.restype = fann.fann_create_train.restype = (
+        fann.fann_copy.restype
+    ) = ctypes.c_void_p
     sizes = np.array(network.sizes, "u4")
     start = ctypes.c_void_p(fann.fann_create_standard_array(len(sizes), sizes.ctypes))
-    fann.fann_set_activation_function_hidden(start, _SIGMOID)  # its steepness of 0.5 is our slope of 1
+    fann.fann_set_activation_function_hidden(
+        start, _SIGMOID
+    )  # its steepness of 0.5 is our slope of 1
     fann.fann_set_activation_function_output(start, _SIGMOID)
-    fann.fann_set_training_algorithm(start, _BATCH_TRAINING)
     fann.fann_set_train_error_function(start, _LINEAR_ERROR)
     fann.fann_set_learning_rate(start, ctypes.c_float(rate))
 
     # FANN lists each unit's weights and then its bias.
     connections = np.zeros(network.parameters.size, _CONNECTION)
     fann.fann_get_connection_array(start, connections.ctypes)
-    connections["weight"] = np.concatenate([np.vstack([W, b]).T.ravel() for W, b in zip(network.weights, network.biases, strict=True)])
+    connections["weight"] = np.concatenate(
+        [np.vstack([W, b]).T.ravel() for W, b in zip(network.weights, network.biases, strict=True)]
+    )
     fann.fann_set_weight_array(start, connections.ctypes, len(connections))
 
     data = ctypes.c_void_p(fann.fann_create_train(len(X), X.shape[1], Y.shape[1]))
@@ -43,11 +53,17 @@ def trainer(network: Network, X: np.ndarray, Y: np.ndarray, rate: float) -> Cont
 
     def run(epochs: int) -> Any:
         ann = ctypes.c_void_p(fann.fann_copy(start))
+        fann.fann_set_training_algorithm(ann, _BATCH_TRAINING)  # a copy forgets it
         fann.fann_train_on_data(ann, data, epochs, 0, ctypes.c_float(0))
         fann.fann_get_connection_array(ann, connections.ctypes)
         fann.fann_destroy(ann)
         ends = np.cumsum([(n + 1) * m for n, m in network.layout.shapes])
-        layers = [part.reshape(units, -1).T for part, units in zip(np.split(connections["weight"], ends[:-1]), sizes[1:], strict=True)]
+        layers = [
+            part.reshape(units, -1).T
+            for part, units in zip(
+                np.split(connections["weight"], ends[:-1]), sizes[1:], strict=True
+            )
+        ]
         return [layer[:-1] for layer in layers], [layer[-1] for layer in layers]
 
     return Contender(run, least=3)

@@ -20,10 +20,14 @@ def _forward(activations: tuple[str, ...], parameters: Any, x: Any) -> Any:
     return x
 
 
-def trainer(network: Network, X: np.ndarray, Y: np.ndarray, direction: str, rate: float, batch: int) -> Contender:
+def trainer(
+    network: Network, X: np.ndarray, Y: np.ndarray, direction: str, rate: float, batch: int
+) -> Contender:
     start = jax.tree.map(jnp.asarray, (network.weights, network.biases))
     data = tuple(jnp.asarray(array.reshape(-1, batch, array.shape[1])) for array in (X, Y))
-    gradient = jax.grad(lambda p, x, y: ((_forward(network.activations, p, x) - y) ** 2).sum() / (2 * batch))
+    gradient = jax.grad(
+        lambda p, x, y: ((_forward(network.activations, p, x) - y) ** 2).sum() / (2 * batch)
+    )
 
     def step(carry: Any, rows: Any) -> Any:
         p, m, v, t = carry
@@ -31,7 +35,9 @@ def trainer(network: Network, X: np.ndarray, Y: np.ndarray, direction: str, rate
         if direction == "adam":
             m = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, m, g)
             v = jax.tree.map(lambda v, g: 0.999 * v + 0.001 * g * g, v, g)
-            g = jax.tree.map(lambda m, v: m / (1 - 0.9**t) / (jnp.sqrt(v / (1 - 0.999**t)) + 1e-8), m, v)
+            g = jax.tree.map(
+                lambda m, v: m / (1 - 0.9**t) / (jnp.sqrt(v / (1 - 0.999**t)) + 1e-8), m, v
+            )
         return (jax.tree.map(lambda p, g: p - rate * g, p, g), m, v, t + 1), None
 
     @partial(jax.jit, static_argnums=2)
@@ -42,7 +48,9 @@ def trainer(network: Network, X: np.ndarray, Y: np.ndarray, direction: str, rate
             return jax.lax.scan(step, carry, data)
 
         zeros = jax.tree.map(jnp.zeros_like, parameters) if direction == "adam" else None
-        return jax.lax.scan(epoch, (parameters, zeros, zeros, jnp.ones((), X.dtype)), length=epochs)[0][0]
+        return jax.lax.scan(
+            epoch, (parameters, zeros, zeros, jnp.ones((), X.dtype)), length=epochs
+        )[0][0]
 
     def run(epochs: int) -> Any:
         return jax.block_until_ready(loop(start, data, epochs))

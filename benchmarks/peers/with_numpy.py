@@ -36,15 +36,26 @@ def predictor(network: Network, X: np.ndarray, threads: int) -> Contender:
 
 def scikit_learn_from(network: Network, **settings: Any) -> MLPRegressor:
     """It starts from this network's weights and never stops early."""
-    model = MLPRegressor(hidden_layer_sizes=network.sizes[1:-1], activation=network.activations[0], alpha=0, tol=0, n_iter_no_change=10**9, **settings)
+    model = MLPRegressor(
+        hidden_layer_sizes=network.sizes[1:-1],
+        activation=network.activations[0],
+        alpha=0,
+        tol=0,
+        n_iter_no_change=10**9,
+        **settings,
+    )
     layers = iter(zip(network.weights, network.biases, strict=True))
     model._init_coef = lambda *_: tuple(array.copy() for array in next(layers))
     return model
 
 
-def scikit_learn_adam(network: Network, X: np.ndarray, Y: np.ndarray, rate: float, batch: int, threads: int) -> Contender:
+def scikit_learn_adam(
+    network: Network, X: np.ndarray, Y: np.ndarray, rate: float, batch: int, threads: int
+) -> Contender:
     def run(epochs: int) -> Any:
-        model = scikit_learn_from(network, batch_size=batch, learning_rate_init=rate, max_iter=epochs, shuffle=False)
+        model = scikit_learn_from(
+            network, batch_size=batch, learning_rate_init=rate, max_iter=epochs, shuffle=False
+        )
         model.fit(X, Y.squeeze())
         return model.coefs_, model.intercepts_
 

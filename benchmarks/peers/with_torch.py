@@ -9,7 +9,11 @@ from harness import Contender, repeated
 
 from mlpcore import Network
 
-_ACTIVATIONS = {"sigmoid": torch.nn.Sigmoid, "relu": partial(torch.nn.ReLU, True), "tanh": torch.nn.Tanh}
+_ACTIVATIONS = {
+    "sigmoid": torch.nn.Sigmoid,
+    "relu": partial(torch.nn.ReLU, True),
+    "tanh": torch.nn.Tanh,
+}
 OPTIMISERS: dict[str, Callable[..., Any]] = {
     "steepest": partial(torch.optim.SGD, fused=True),
     "momentum": partial(torch.optim.SGD, momentum=0.9, fused=True),
@@ -28,13 +32,25 @@ def module(network: Network) -> torch.nn.Sequential:
     layers: list[torch.nn.Module] = []
     for W, b, activation in zip(network.weights, network.biases, network.activations, strict=True):
         linear = torch.nn.Linear(*W.shape, device="meta")
-        linear.weight, linear.bias = (torch.nn.Parameter(torch.from_numpy(a.copy())) for a in (W.T, b))
+        linear.weight, linear.bias = (
+            torch.nn.Parameter(torch.from_numpy(a.copy())) for a in (W.T, b)
+        )
         layers += [linear, _ACTIVATIONS[activation]()] if activation in _ACTIVATIONS else [linear]
     return torch.nn.Sequential(*layers)
 
 
-def trainer(network: Network, X: np.ndarray, Y: np.ndarray, direction: str, rate: float, batch: int, threads: int) -> Contender:
-    batches = list(zip(torch.from_numpy(X).split(batch), torch.from_numpy(Y).split(batch), strict=True))
+def trainer(
+    network: Network,
+    X: np.ndarray,
+    Y: np.ndarray,
+    direction: str,
+    rate: float,
+    batch: int,
+    threads: int,
+) -> Contender:
+    batches = list(
+        zip(torch.from_numpy(X).split(batch), torch.from_numpy(Y).split(batch), strict=True)
+    )
 
     def run(epochs: int) -> Any:
         model = module(network)
@@ -42,7 +58,9 @@ def trainer(network: Network, X: np.ndarray, Y: np.ndarray, direction: str, rate
         for _ in range(epochs):
             for x, y in batches:
                 optimiser.zero_grad()
-                (torch.nn.functional.mse_loss(model(x), y, reduction="sum") / (2 * len(x))).backward()
+                (
+                    torch.nn.functional.mse_loss(model(x), y, reduction="sum") / (2 * len(x))
+                ).backward()
                 optimiser.step()
         arrays = [parameter.detach().numpy() for parameter in model.parameters()]
         return [W.T for W in arrays[::2]], arrays[1::2]

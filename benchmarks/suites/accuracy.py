@@ -81,17 +81,41 @@ def run(report: Report, options: Namespace) -> None:
     folder, records = options.data / "tables", []
     with report.table("Table", "Rows", *(f"{name}: error, time" for name in MODELS)) as row:
         for entry in pd.read_csv(folder / "index.csv").sort_values("rows").itertuples():
-            table, classify = pd.read_csv(folder / f"{entry.name}.csv"), entry.task == "classification"
-            figures = {name: measure(make(classify), table, classify, options.split) for name, make in MODELS.items()}
-            row(entry.name, f"{len(table):,}", *(f"{f['error']:.4f}, {duration(f['seconds'])}" for f in figures.values()))
-            records += [{"table": entry.name, "rows": len(table), "model": name, **f} for name, f in figures.items()]
+            table, classify = (
+                pd.read_csv(folder / f"{entry.name}.csv"),
+                entry.task == "classification",
+            )
+            figures = {
+                name: measure(make(classify), table, classify, options.split)
+                for name, make in MODELS.items()
+            }
+            row(
+                entry.name,
+                f"{len(table):,}",
+                *(f"{f['error']:.4f}, {duration(f['seconds'])}" for f in figures.values()),
+            )
+            records += [
+                {"table": entry.name, "rows": len(table), "model": name, **f}
+                for name, f in figures.items()
+            ]
     results = pd.DataFrame(records).pivot(index=["rows", "table"], columns="model")
     errors, seconds = results["error"], results["seconds"].sum()
     small = errors[errors.index.get_level_values("rows") <= SMALL_ROWS]
-    score, loss = (errors + 0.01).apply(geometric_mean), results["log_loss"].dropna().apply(geometric_mean)
+    score, loss = (
+        (errors + 0.01).apply(geometric_mean),
+        results["log_loss"].dropna().apply(geometric_mean),
+    )
     summary = [
-        (f"Score on the {len(small)} tables up to {SMALL_ROWS:,} rows", (small + 0.01).apply(geometric_mean), 0.110),
-        ("The same without naval", (small.drop("naval", level="table", errors="ignore") + 0.01).apply(geometric_mean), 0.123),
+        (
+            f"Score on the {len(small)} tables up to {SMALL_ROWS:,} rows",
+            (small + 0.01).apply(geometric_mean),
+            0.110,
+        ),
+        (
+            "The same without naval",
+            (small.drop("naval", level="table", errors="ignore") + 0.01).apply(geometric_mean),
+            0.123,
+        ),
         (f"Score on all {len(errors)}", score, 0.9 * score["LightGBM"]),
         ("Worst error over scikit-learn's", errors.div(errors["scikit-learn"], axis=0).max(), 1.1),
         ("Log loss, geometric mean", loss, loss["scikit-learn"]),
@@ -99,4 +123,8 @@ def run(report: Report, options: Namespace) -> None:
     ]
     with report.table("", *MODELS, "Target") as row:
         for name, values, target in summary:
-            row(name, *(f"{values[model]:#.3g}".rstrip(".") for model in MODELS), verdict(f"{target:#.3g}".rstrip("."), values["mlpcore"] <= target))
+            row(
+                name,
+                *(f"{values[model]:#.3g}".rstrip(".") for model in MODELS),
+                verdict(f"{target:#.3g}".rstrip("."), values["mlpcore"] <= target),
+            )

@@ -3,13 +3,31 @@
 from argparse import Namespace
 from typing import Any
 
-from harness import THREADS, Report, by_library, drawn_shapes, duration, is_narrow, race, random_data, shape_name, times, verdict
+from harness import (
+    THREADS,
+    Report,
+    by_library,
+    drawn_shapes,
+    duration,
+    is_narrow,
+    race,
+    random_data,
+    shape_name,
+    times,
+    verdict,
+)
 from peers import with_jax, with_numpy, with_torch
 from suites.common import OURS, fastest_peer, our_trainers, require_equal_progress
 
 from mlpcore import Fixed, Network
 
-SHAPES = [([16, 100, 26], 200), ([8, 32, 32, 1], 32), ([32, 256, 256, 256, 1], 256), ([784, 256, 128, 10], 128), ([8, 32, 32, 1], 1)]
+SHAPES = [
+    ([16, 100, 26], 200),
+    ([8, 32, 32, 1], 32),
+    ([32, 256, 256, 256, 1], 256),
+    ([784, 256, 128, 10], 128),
+    ([8, 32, 32, 1], 1),
+]
 PEERS = ("scikit-learn", "PyTorch", "JAX")
 RATE, BATCHES = 1e-4, 20
 
@@ -17,22 +35,60 @@ RATE, BATCHES = 1e-4, 20
 def contenders_for(network: Network, X: Any, Y: Any, batch: int) -> dict[Any, Any]:
     contenders = our_trainers(network, X, Y, direction="adam", step=Fixed(RATE), batch_size=batch)
     for threads in THREADS:
-        contenders["scikit-learn", threads] = with_numpy.scikit_learn_adam(network, X, Y, RATE, batch, threads)
-        contenders["PyTorch", threads] = with_torch.trainer(network, X, Y, "adam", RATE, batch, threads)
+        contenders["scikit-learn", threads] = with_numpy.scikit_learn_adam(
+            network, X, Y, RATE, batch, threads
+        )
+        contenders["PyTorch", threads] = with_torch.trainer(
+            network, X, Y, "adam", RATE, batch, threads
+        )
     contenders["JAX", 0] = with_jax.trainer(network, X, Y, "adam", RATE, batch)
     return contenders
 
 
 def run(report: Report, options: Namespace) -> None:
-    drawn = [(sizes, batch) for (sizes, _), batch in zip(drawn_shapes(options.seed), (50, 100, 64, 128, 200), strict=True)]
-    with report.table("Layers", "Batch", "1 thread", "2 threads", *PEERS, "Speed-up", "Over scikit-learn", "Target") as row:
+    drawn = [
+        (sizes, batch)
+        for (sizes, _), batch in zip(
+            drawn_shapes(options.seed), (50, 100, 64, 128, 200), strict=True
+        )
+    ]
+    with report.table(
+        "Layers",
+        "Batch",
+        "1 thread",
+        "2 threads",
+        *PEERS,
+        "Speed-up",
+        "Over scikit-learn",
+        "Target",
+    ) as row:
         for sizes, batch in SHAPES + drawn:
-            network, (X, Y) = Network(sizes, "relu", dtype="float32"), random_data(sizes, BATCHES * batch, "float32")
-            first = X[: max(batch, 2)], Y[: max(batch, 2)]  # in one batch, the rows' order cannot matter
+            network, (X, Y) = (
+                Network(sizes, "relu", dtype="float32"),
+                random_data(sizes, BATCHES * batch, "float32"),
+            )
+            first = (
+                X[: max(batch, 2)],
+                Y[: max(batch, 2)],
+            )  # in one batch, the rows' order cannot matter
             require_equal_progress(contenders_for(network, *first, len(first[0])), network, *first)
-            seconds = {key: t / BATCHES for key, t in race(contenders_for(network, X, Y, batch)).items()}
+            seconds = {
+                key: t / BATCHES for key, t in race(contenders_for(network, X, Y, batch)).items()
+            }
             best = by_library(seconds)
             ratio, over = fastest_peer(best)[1], best["scikit-learn"] / best[OURS]
-            target = verdict("3.5× and 12×", ratio >= 3.5 and over >= 12) if is_narrow(sizes) else verdict("1.6×", ratio >= 1.6)
-            row(shape_name(sizes), batch, *(duration(seconds[OURS, n]) for n in THREADS), *(duration(best[name]) for name in PEERS), times(ratio), times(over), target)
+            target = (
+                verdict("3.5× and 12×", ratio >= 3.5 and over >= 12)
+                if is_narrow(sizes)
+                else verdict("1.6×", ratio >= 1.6)
+            )
+            row(
+                shape_name(sizes),
+                batch,
+                *(duration(seconds[OURS, n]) for n in THREADS),
+                *(duration(best[name]) for name in PEERS),
+                times(ratio),
+                times(over),
+                target,
+            )
             report.speedups[f"{shape_name(sizes)}, batch {batch}"] = ratio

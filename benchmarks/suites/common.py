@@ -11,12 +11,21 @@ from mlpcore import Network, Stop, loss_and_gradient, train
 OURS = "mlpcore"
 
 
-def our_trainers(network: Network, X: np.ndarray, Y: np.ndarray, **settings: Any) -> dict[Any, Contender]:
+def our_trainers(
+    network: Network, X: np.ndarray, Y: np.ndarray, **settings: Any
+) -> dict[Any, Contender]:
     """The times include `train`'s set-up, and its pass over the data before the first step."""
 
     def on(threads: int) -> Contender:
         def run(iterations: int) -> Any:
-            result = train(network, X, Y, threads=threads, stop=Stop(gradient=None, iterations=iterations), **settings)
+            result = train(
+                network,
+                X,
+                Y,
+                threads=threads,
+                stop=Stop(gradient=None, iterations=iterations),
+                **settings,
+            )
             assert result.iterations == iterations, result.message
             return result.state.network.weights, result.state.network.biases
 
@@ -25,7 +34,9 @@ def our_trainers(network: Network, X: np.ndarray, Y: np.ndarray, **settings: Any
     return {(OURS, threads): on(threads) for threads in THREADS}
 
 
-def require_equal_progress(contenders: Mapping[Any, Contender], network: Network, X: np.ndarray, Y: np.ndarray) -> None:
+def require_equal_progress(
+    contenders: Mapping[Any, Contender], network: Network, X: np.ndarray, Y: np.ndarray
+) -> None:
     """Three steps must lower the loss by the same amount, to 2%."""
 
     def loss(weights: Any, biases: Any) -> float:

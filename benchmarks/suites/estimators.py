@@ -13,25 +13,62 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import THREADS, Report, blas_threads, by_library, duration, race, repeated, times, verdict
+from harness import (
+    THREADS,
+    Report,
+    blas_threads,
+    by_library,
+    duration,
+    race,
+    repeated,
+    times,
+    verdict,
+)
 from sklearn import datasets, neural_network
 from suites.common import OURS
 
 import mlpcore
 
-SETTINGS = {"hidden_layer_sizes": (100,), "solver": "adam", "batch_size": 200, "tol": 0, "n_iter_no_change": 10**6, "random_state": 0}
+SETTINGS = {
+    "hidden_layer_sizes": (100,),
+    "solver": "adam",
+    "batch_size": 200,
+    "tol": 0,
+    "n_iter_no_change": 10**6,
+    "random_state": 0,
+}
 
 
-def compare(row: Callable[..., None], name: str, ours: Callable[[], Any], theirs: Callable[[], Any], target: float = 2) -> None:
+def compare(
+    row: Callable[..., None],
+    name: str,
+    ours: Callable[[], Any],
+    theirs: Callable[[], Any],
+    target: float = 2,
+) -> None:
     contenders = {("peer", n): repeated(theirs, blas_threads(n)) for n in THREADS}
     best = by_library(race({(OURS, 0): repeated(ours), **contenders}, rounds=2))
     ratio = best["peer"] / best[OURS]
-    row(name, duration(best[OURS]), duration(best["peer"]), times(ratio), verdict(f"{target}×", ratio >= target) if target else "")
+    row(
+        name,
+        duration(best[OURS]),
+        duration(best["peer"]),
+        times(ratio),
+        verdict(f"{target}×", ratio >= target) if target else "",
+    )
 
 
 def make_data(kind: str, rows: int) -> tuple[np.ndarray, np.ndarray]:
     if kind == "MLPClassifier":
-        X, y = datasets.make_classification(rows, 16, n_informative=12, n_classes=26, n_clusters_per_class=1, class_sep=2, random_state=0)
+        X, y = datasets.make_classification(
+            rows,
+            16,
+            n_informative=12,
+            n_classes=26,
+            n_clusters_per_class=1,
+            class_sep=2,
+            random_state=0,
+        )
     else:
         X, y = datasets.make_friedman1(rows, 16, noise=1, random_state=0)
         y = ((y - y.mean()) / y.std()).astype("float32")
@@ -42,30 +79,70 @@ def fit_and_predict(row: Callable[..., None], kind: str) -> list[str]:
     X, y = make_data(kind, 1_010_000)
     frame, scores = pd.DataFrame(X).add_prefix("x"), []
     for form, table in (("array", X), ("frame", frame)):
-        for rows, epochs in ((500, 200), (15_000, 40), (1_000_000, 2)) if form == "array" else ((15_000, 40),):
-            models = [getattr(library, kind)(max_iter=epochs, **SETTINGS) for library in (mlpcore, neural_network)]
-            compare(row, f"{kind} `fit`, {form}, {rows:,} rows", *(partial(m.fit, table[:rows], y[:rows]) for m in models), 8)
+        for rows, epochs in (
+            ((500, 200), (15_000, 40), (1_000_000, 2)) if form == "array" else ((15_000, 40),)
+        ):
+            models = [
+                getattr(library, kind)(max_iter=epochs, **SETTINGS)
+                for library in (mlpcore, neural_network)
+            ]
+            compare(
+                row,
+                f"{kind} `fit`, {form}, {rows:,} rows",
+                *(partial(m.fit, table[:rows], y[:rows]) for m in models),
+                8,
+            )
             ours, theirs = (model.score(table[-10_000:], y[-10_000:]) for model in models)
             assert ours > theirs - 0.03, (ours, theirs)
             scores.append(f"{ours:.3f} against {theirs:.3f}")
         for rows in (1, 1000, 1_000_000):
-            compare(row, f"{kind} `predict`, {form}, {rows:,} rows", *(partial(m.predict, table[:rows]) for m in models), 20 if (form, rows) == ("array", 1) else 2)
+            compare(
+                row,
+                f"{kind} `predict`, {form}, {rows:,} rows",
+                *(partial(m.predict, table[:rows]) for m in models),
+                20 if (form, rows) == ("array", 1) else 2,
+            )
         for rows in (1, 2000):
-            compare(row, f"{kind} `partial_fit`, {form}, {rows:,} rows", *(partial(m.partial_fit, table[:rows], y[:rows]) for m in models))
+            compare(
+                row,
+                f"{kind} `partial_fit`, {form}, {rows:,} rows",
+                *(partial(m.partial_fit, table[:rows], y[:rows]) for m in models),
+            )
     return scores
 
 
 def files_and_commands(row: Callable[..., None], folder: Path) -> None:
     X, y = make_data("MLPRegressor", 100_000)
-    frame, path, pickled = pd.DataFrame(X).add_prefix("x"), folder / "model.safetensors", folder / "model.pickle"
-    ours, theirs = (library.MLPRegressor(max_iter=2, **SETTINGS).fit(frame, y) for library in (mlpcore, neural_network))
-    compare(row, "`save` (flushed to disk) against pickle (not)", partial(mlpcore.save, ours, path), lambda: pickled.write_bytes(pickle.dumps(theirs)), 0)
-    compare(row, "`load` against pickle", partial(mlpcore.load, path), lambda: pickle.loads(pickled.read_bytes()), 0)
+    frame, path, pickled = (
+        pd.DataFrame(X).add_prefix("x"),
+        folder / "model.safetensors",
+        folder / "model.pickle",
+    )
+    ours, theirs = (
+        library.MLPRegressor(max_iter=2, **SETTINGS).fit(frame, y)
+        for library in (mlpcore, neural_network)
+    )
+    compare(
+        row,
+        "`save` (flushed to disk) against pickle (not)",
+        partial(mlpcore.save, ours, path),
+        lambda: pickled.write_bytes(pickle.dumps(theirs)),
+        0,
+    )
+    compare(
+        row,
+        "`load` against pickle",
+        partial(mlpcore.load, path),
+        lambda: pickle.loads(pickled.read_bytes()),
+        0,
+    )
     assert np.array_equal(mlpcore.load(path).predict(X), ours.predict(X))
 
     frame.assign(y=y).to_csv(folder / "data.csv", index=False)
     python = partial(subprocess.run, check=True, cwd=folder, capture_output=True)
-    read = "import pandas, pickle; X = pandas.read_csv('data.csv', engine='pyarrow'); y = X.pop('y'); "
+    read = (
+        "import pandas, pickle; X = pandas.read_csv('data.csv', engine='pyarrow'); y = X.pop('y'); "
+    )
     scripts = {
         "predict model.safetensors data.csv --out out.csv": "pandas.Series(pickle.load(open('model.pickle', 'rb')).predict(X)).to_csv('out.csv')",
         "train data.csv --target y --out new.safetensors --layers 100 --direction adam --max-iter 20 --holdout 0": (
@@ -74,11 +151,20 @@ def files_and_commands(row: Callable[..., None], folder: Path) -> None:
     }
     for command, script in scripts.items():
         name = f"`mlpcore {command.split()[0]}`, 100,000 rows, against a script"
-        compare(row, name, partial(python, [sys.executable, "-m", "mlpcore", *command.split()]), partial(python, [sys.executable, "-c", read + script]), 0)
+        compare(
+            row,
+            name,
+            partial(python, [sys.executable, "-m", "mlpcore", *command.split()]),
+            partial(python, [sys.executable, "-c", read + script]),
+            0,
+        )
 
 
 def run(report: Report, options: Namespace) -> None:
-    with report.table("Call", "mlpcore", "scikit-learn", "Speed-up", "Target") as row, tempfile.TemporaryDirectory() as folder:
+    with (
+        report.table("Call", "mlpcore", "scikit-learn", "Speed-up", "Target") as row,
+        tempfile.TemporaryDirectory() as folder,
+    ):
         scores = {kind: fit_and_predict(row, kind) for kind in ("MLPClassifier", "MLPRegressor")}
         files_and_commands(row, Path(folder))
     for kind, pairs in scores.items():

@@ -16,25 +16,46 @@ EPOCHS, BATCH, RATE, WANTED = 6, 256, 3e-3, 0.885
 
 
 def read(part: str) -> tuple[np.ndarray, np.ndarray]:
-    images, labels = (gzip.decompress((FOLDER / f"{part}-{name}-ubyte.gz").read_bytes()) for name in ("images-idx3", "labels-idx1"))
+    images, labels = (
+        gzip.decompress((FOLDER / f"{part}-{name}-ubyte.gz").read_bytes())
+        for name in ("images-idx3", "labels-idx1")
+    )
     pixels = np.frombuffer(images, np.uint8, offset=16).reshape(-1, 784)
-    return pixels / np.float32(255) - np.float32(0.29), np.frombuffer(labels, np.uint8, offset=8).astype(np.int64)
+    return pixels / np.float32(255) - np.float32(0.29), np.frombuffer(
+        labels, np.uint8, offset=8
+    ).astype(np.int64)
 
 
 def with_mlpcore(network: Network, X: np.ndarray, y: np.ndarray) -> Network:
     stop, Y = Stop(iterations=EPOCHS), datasets.one_hot(y)
-    return train(network, X, Y, direction=Adam(schedule="linear"), step=Fixed(RATE), loss="cross_entropy", batch_size=BATCH, stop=stop).network
+    return train(
+        network,
+        X,
+        Y,
+        direction=Adam(schedule="linear"),
+        step=Fixed(RATE),
+        loss="cross_entropy",
+        batch_size=BATCH,
+        stop=stop,
+    ).network
 
 
 def with_pytorch(network: Network, X: np.ndarray, y: np.ndarray) -> torch.nn.Module:
     model, inputs, labels = with_torch.module(network), torch.from_numpy(X), torch.from_numpy(y)
-    optimiser, steps = with_torch.OPTIMISERS["adam"](model.parameters(), lr=RATE), EPOCHS * -(-len(X) // BATCH)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda t: min((t + 1) / (0.1 * steps), (steps - t) / (0.9 * steps)))
+    optimiser, steps = (
+        with_torch.OPTIMISERS["adam"](model.parameters(), lr=RATE),
+        EPOCHS * -(-len(X) // BATCH),
+    )
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda t: min((t + 1) / (0.1 * steps), (steps - t) / (0.9 * steps))
+    )
     torch.manual_seed(0)
     for _ in range(EPOCHS):
         for rows in torch.randperm(len(X)).split(BATCH):
             optimiser.zero_grad()
-            torch.nn.functional.cross_entropy(model(inputs.index_select(0, rows)), labels[rows]).backward()
+            torch.nn.functional.cross_entropy(
+                model(inputs.index_select(0, rows)), labels[rows]
+            ).backward()
             optimiser.step()
             schedule.step()
     return model

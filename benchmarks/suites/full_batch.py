@@ -2,15 +2,37 @@
 
 from argparse import Namespace
 
-from harness import THREADS, Report, by_library, drawn_shapes, duration, geometric_mean, is_narrow, peak_share, race, random_data, shape_name, times, verdict
+from harness import (
+    THREADS,
+    Report,
+    by_library,
+    drawn_shapes,
+    duration,
+    geometric_mean,
+    is_narrow,
+    peak_share,
+    race,
+    random_data,
+    shape_name,
+    times,
+    verdict,
+)
 from peers import with_fann, with_jax, with_numpy, with_torch
 from suites.common import OURS, fastest_peer, our_trainers, require_equal_progress
 
 from mlpcore import Fixed, Network
 
 SHAPES = [
-    ([2, 4, 1], 4), ([4, 8, 3], 150), ([8, 20, 1], 1030), ([64, 32, 10], 1797), ([21, 16, 8, 3], 3600),
-    ([16, 64, 64, 26], 20_000), ([8, 32, 32, 1], 200_000), ([784, 256, 128, 10], 10_000), ([5, 9, 2], 1), ([10, 24, 1], 1_000_000),
+    ([2, 4, 1], 4),
+    ([4, 8, 3], 150),
+    ([8, 20, 1], 1030),
+    ([64, 32, 10], 1797),
+    ([21, 16, 8, 3], 3600),
+    ([16, 64, 64, 26], 20_000),
+    ([8, 32, 32, 1], 200_000),
+    ([784, 256, 128, 10], 10_000),
+    ([5, 9, 2], 1),
+    ([10, 24, 1], 1_000_000),
 ]
 PEERS = ("NumPy", "PyTorch", "JAX", "FANN")
 RATE = 0.1
@@ -21,7 +43,9 @@ def measure(sizes: list[int], rows: int, dtype: str) -> dict[tuple[str, int], fl
     contenders = our_trainers(network, X, Y, step=Fixed(RATE))
     for threads in THREADS:
         contenders["NumPy", threads] = with_numpy.trainer(network, X, Y, RATE, threads)
-        contenders["PyTorch", threads] = with_torch.trainer(network, X, Y, "steepest", RATE, rows, threads)
+        contenders["PyTorch", threads] = with_torch.trainer(
+            network, X, Y, "steepest", RATE, rows, threads
+        )
     contenders["JAX", 0] = with_jax.trainer(network, X, Y, "steepest", RATE, rows)
     if with_fann.suits(network, rows):
         contenders["FANN", 1] = with_fann.trainer(network, X, Y, RATE)
@@ -31,12 +55,26 @@ def measure(sizes: list[int], rows: int, dtype: str) -> dict[tuple[str, int], fl
 
 def run(report: Report, options: Namespace) -> None:
     narrow = []
-    headings = ("Layers", "Rows", "1 thread", "2 threads", *PEERS, "Speed-up", "Of peak", "Target", "float64 time", "float64 speed-up")
+    headings = (
+        "Layers",
+        "Rows",
+        "1 thread",
+        "2 threads",
+        *PEERS,
+        "Speed-up",
+        "Of peak",
+        "Target",
+        "float64 time",
+        "float64 speed-up",
+    )
     with report.table(*headings) as row:
         for sizes, rows in SHAPES + drawn_shapes(options.seed):
             seconds = measure(sizes, rows, "float32")
             best = by_library(seconds)
-            ratio, share = fastest_peer(best)[1], peak_share(sizes, rows, best[OURS], "float32", True)
+            ratio, share = (
+                fastest_peer(best)[1],
+                peak_share(sizes, rows, best[OURS], "float32", True),
+            )
             double = by_library(measure(sizes, rows, "float64"))
             if is_narrow(sizes):
                 narrow.append(ratio)
@@ -45,9 +83,18 @@ def run(report: Report, options: Namespace) -> None:
                 target = verdict("85% and 1.15×", share >= 0.85 and ratio >= 1.15)
             cost = double[OURS] / best[OURS]
             row(
-                shape_name(sizes), f"{rows:,}", *(duration(seconds[OURS, n]) for n in THREADS), *(duration(best.get(name)) for name in PEERS),
-                times(ratio), f"{share:.0%}", target, times(cost) + ("" if cost <= 2.2 else " **misses** 2.2×"), times(fastest_peer(double)[1]),
+                shape_name(sizes),
+                f"{rows:,}",
+                *(duration(seconds[OURS, n]) for n in THREADS),
+                *(duration(best.get(name)) for name in PEERS),
+                times(ratio),
+                f"{share:.0%}",
+                target,
+                times(cost) + ("" if cost <= 2.2 else " **misses** 2.2×"),
+                times(fastest_peer(double)[1]),
             )
             report.speedups[f"{shape_name(sizes)}, {rows:,} rows"] = ratio
     mean = geometric_mean(narrow)
-    report.say(f"Geometric mean on narrow networks: {times(mean)} (target: {verdict('4×', mean >= 4)}).")
+    report.say(
+        f"Geometric mean on narrow networks: {times(mean)} (target: {verdict('4×', mean >= 4)})."
+    )

@@ -13,7 +13,18 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from harness import Report, by_library, duration, race, random_data, repeated, require_agreement, shape_name, times, verdict
+from harness import (
+    Report,
+    by_library,
+    duration,
+    race,
+    random_data,
+    repeated,
+    require_agreement,
+    shape_name,
+    times,
+    verdict,
+)
 from peers import with_numpy
 from suites.common import OURS, our_trainers
 
@@ -22,45 +33,95 @@ from mlpcore import Fixed, Network, Stop, reference
 
 
 def xor_call(row: Callable[..., None]) -> None:
-    network, (X, Y), stop = Network([2, 4, 1], output="sigmoid"), mlpcore.datasets.xor(), Stop(iterations=10)
-    best = race({OURS: repeated(partial(mlpcore.train, network, X, Y, stop=stop)), "NumPy": with_numpy.trainer(network, X, Y, 0.1, 1)})
+    network, (X, Y), stop = (
+        Network([2, 4, 1], output="sigmoid"),
+        mlpcore.datasets.xor(),
+        Stop(iterations=10),
+    )
+    best = race(
+        {
+            OURS: repeated(partial(mlpcore.train, network, X, Y, stop=stop)),
+            "NumPy": with_numpy.trainer(network, X, Y, 0.1, 1),
+        }
+    )
     ratio = best[OURS] / best["NumPy"]
-    row("`train` on XOR for 10 iterations, the whole call", f"{duration(best[OURS])}, or {ratio:.2f} NumPy iterations", verdict("2", ratio <= 2))
+    row(
+        "`train` on XOR for 10 iterations, the whole call",
+        f"{duration(best[OURS])}, or {ratio:.2f} NumPy iterations",
+        verdict("2", ratio <= 2),
+    )
 
 
 def pure_python(row: Callable[..., None]) -> None:
     X, Y = (array.astype("float32") for array in mlpcore.datasets.bundled("digits"))
     network = Network([64, 32, 10], output="sigmoid", dtype="float32")
     lists = reference.Network.like(network), X.tolist(), Y.tolist()
-    calls = {OURS: repeated(lambda: mlpcore.loss_and_gradient(network, X, Y)[0]), "Python": repeated(lambda: lists[0].loss_and_gradient(*lists[1:])[0])}
+    calls = {
+        OURS: repeated(lambda: mlpcore.loss_and_gradient(network, X, Y)[0]),
+        "Python": repeated(lambda: lists[0].loss_and_gradient(*lists[1:])[0]),
+    }
     require_agreement(calls, 1)
-    best = by_library(race({**our_trainers(network, X, Y, step=Fixed(0.1)), ("Python", 1): calls["Python"]}))
+    best = by_library(
+        race({**our_trainers(network, X, Y, step=Fixed(0.1)), ("Python", 1): calls["Python"]})
+    )
     ratio = best["Python"] / best[OURS]
-    row("An iteration on digits, 64-32-10, against pure Python", f"{times(ratio)} faster", verdict("1,000×", ratio >= 1000))
+    row(
+        "An iteration on digits, 64-32-10, against pure Python",
+        f"{times(ratio)} faster",
+        verdict("1,000×", ratio >= 1000),
+    )
 
 
 def awkward_numbers(row: Callable[..., None]) -> None:
     sizes = [16, 32, 32, 4]
-    network, (X, Y) = Network(sizes, output="sigmoid", dtype="float32"), random_data(sizes, 5000, "float32")
+    network, (X, Y) = (
+        Network(sizes, output="sigmoid", dtype="float32"),
+        random_data(sizes, 5000, "float32"),
+    )
     saturated = Network.from_parameters(network.layout, network.parameters * 150)
-    cases = {"Usual": (network, X), "Saturated sigmoids": (saturated, X), "Denormal inputs": (network, X * np.float32(1e-41))}
-    best = race({name: our_trainers(*case, Y, step=Fixed(1e-3))[OURS, 1] for name, case in cases.items()})
+    cases = {
+        "Usual": (network, X),
+        "Saturated sigmoids": (saturated, X),
+        "Denormal inputs": (network, X * np.float32(1e-41)),
+    }
+    best = race(
+        {name: our_trainers(*case, Y, step=Fixed(1e-3))[OURS, 1] for name, case in cases.items()}
+    )
     for name in list(cases)[1:]:
-        row(name, f"{times(best[name] / best['Usual'])} the usual time", verdict("1.2×", best[name] <= 1.2 * best["Usual"]))
+        row(
+            name,
+            f"{times(best[name] / best['Usual'])} the usual time",
+            verdict("1.2×", best[name] <= 1.2 * best["Usual"]),
+        )
 
 
 def two_threads(row: Callable[..., None], busy: bool) -> None:
     with ExitStack() as stack:
         for _ in range(2 if busy else 0):
-            stack.callback(stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"])).kill)
+            stack.callback(
+                stack.enter_context(
+                    subprocess.Popen([sys.executable, "-c", "while True: pass"])
+                ).kill
+            )
         for sizes, rows in [([8, 20, 1], 400), ([64, 32, 10], 1797), ([16, 64, 64, 26], 100_000)]:
-            contenders = our_trainers(Network(sizes, dtype="float32"), *random_data(sizes, rows, "float32"), step=Fixed(0.01))
+            contenders = our_trainers(
+                Network(sizes, dtype="float32"),
+                *random_data(sizes, rows, "float32"),
+                step=Fixed(0.01),
+            )
             for contender in contenders.values():
-                contender.least = max(10, 10**8 // (rows * 16)) if busy else 10  # long enough to meet the others
+                contender.least = (
+                    max(10, 10**8 // (rows * 16)) if busy else 10
+                )  # long enough to meet the others
             seconds = race(contenders, rounds=1 if busy else 5)
             gain = seconds[OURS, 1] / seconds[OURS, 2]
             least = 0.8 if busy else 1.8 if rows > 10**4 else 0.97
-            row(f"Two threads on {shape_name(sizes)}, {rows:,} rows" + (", both cores busy" if busy else ""), f"{times(gain)} one thread", verdict(f"{least}×", gain >= least))
+            row(
+                f"Two threads on {shape_name(sizes)}, {rows:,} rows"
+                + (", both cores busy" if busy else ""),
+                f"{times(gain)} one thread",
+                verdict(f"{least}×", gain >= least),
+            )
 
 
 def importing(row: Callable[..., None]) -> None:
@@ -72,19 +133,33 @@ def importing(row: Callable[..., None]) -> None:
 def ctrl_c(row: Callable[..., None]) -> None:
     def delay(sizes: list[int], **settings: Any) -> float:
         network, (X, Y), sent = Network(sizes), random_data(sizes, 20_000, "float64"), []
-        threading.Timer(3, lambda: (sent.append(time.perf_counter()), os.kill(os.getpid(), signal.SIGINT))).start()
+        threading.Timer(
+            3, lambda: (sent.append(time.perf_counter()), os.kill(os.getpid(), signal.SIGINT))
+        ).start()
         try:
             mlpcore.train(network, X, Y, stop=Stop(gradient=None, iterations=None), **settings)
         except KeyboardInterrupt:
             return time.perf_counter() - sent[0]
         raise AssertionError("training ended by itself")
 
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+    signal.signal(
+        signal.SIGINT, signal.default_int_handler
+    )  # a background job starts with it ignored
     worst = max(delay([1000, 4000, 4000, 1]), delay([50, 100, 1], direction="lm"))
-    row("Ctrl-C inside an iteration of many seconds", duration(worst), verdict("0.5 s", worst < 0.5))
+    row(
+        "Ctrl-C inside an iteration of many seconds", duration(worst), verdict("0.5 s", worst < 0.5)
+    )
 
 
 def run(report: Report, options: Namespace) -> None:
     with report.table("Case", "Result", "Target") as row:
-        for case in (xor_call, pure_python, awkward_numbers, partial(two_threads, busy=False), partial(two_threads, busy=True), importing, ctrl_c):
+        for case in (
+            xor_call,
+            pure_python,
+            awkward_numbers,
+            partial(two_threads, busy=False),
+            partial(two_threads, busy=True),
+            importing,
+            ctrl_c,
+        ):
             case(row)

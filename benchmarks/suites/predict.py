@@ -3,7 +3,22 @@
 from argparse import Namespace
 from functools import partial
 
-from harness import THREADS, Report, by_library, drawn_shapes, duration, is_narrow, peak_share, race, random_data, repeated, require_agreement, shape_name, times, verdict
+from harness import (
+    THREADS,
+    Report,
+    by_library,
+    drawn_shapes,
+    duration,
+    is_narrow,
+    peak_share,
+    race,
+    random_data,
+    repeated,
+    require_agreement,
+    shape_name,
+    times,
+    verdict,
+)
 from peers import with_jax, with_numpy, with_onnx, with_torch
 from suites.common import OURS, fastest_peer
 
@@ -13,10 +28,15 @@ SHAPES = [([16, 100, 26], 20_000), ([8, 32, 32, 1], 20_000), ([784, 256, 128, 10
 PEERS = ("ONNX Runtime", "NumPy", "PyTorch", "JAX")
 
 
-def measure(sizes: list[int], rows: int, dtype: str, with_peers: bool) -> dict[tuple[str, int], float]:
+def measure(
+    sizes: list[int], rows: int, dtype: str, with_peers: bool
+) -> dict[tuple[str, int], float]:
     network, X = Network(sizes, "relu", dtype=dtype), random_data(sizes, rows, dtype)[0]
     # The default thread count is the second.
-    contenders = {(OURS, 1): repeated(partial(network.predict, X, 1)), (OURS, 2): repeated(partial(network.predict, X))}
+    contenders = {
+        (OURS, 1): repeated(partial(network.predict, X, 1)),
+        (OURS, 2): repeated(partial(network.predict, X)),
+    }
     if with_peers:
         for threads in THREADS:
             for name, peer in zip(PEERS, (with_onnx, with_numpy, with_torch), strict=False):
@@ -28,20 +48,48 @@ def measure(sizes: list[int], rows: int, dtype: str, with_peers: bool) -> dict[t
 
 def run(report: Report, options: Namespace) -> None:
     drawn = drawn_shapes(options.seed)
-    cases = [(sizes, 1) for sizes, _ in SHAPES + drawn[:3]] + [([16, 100, 26], 100), *SHAPES, ([8, 32, 32, 1], 10**6), *drawn]
-    headings = ("Layers", "Rows", "1 thread", "2 threads", *PEERS, "Over ONNX Runtime", "Of peak", "Target", "float64 time")
+    cases = [(sizes, 1) for sizes, _ in SHAPES + drawn[:3]] + [
+        ([16, 100, 26], 100),
+        *SHAPES,
+        ([8, 32, 32, 1], 10**6),
+        *drawn,
+    ]
+    headings = (
+        "Layers",
+        "Rows",
+        "1 thread",
+        "2 threads",
+        *PEERS,
+        "Over ONNX Runtime",
+        "Of peak",
+        "Target",
+        "float64 time",
+    )
     with report.table(*headings) as row:
         for sizes, rows in cases:
             seconds = measure(sizes, rows, "float32", True)
             best = by_library(seconds)
-            ratio, share = best["ONNX Runtime"] / best[OURS], peak_share(sizes, rows, best[OURS], "float32", False)
+            ratio, share = (
+                best["ONNX Runtime"] / best[OURS],
+                peak_share(sizes, rows, best[OURS], "float32", False),
+            )
             if not is_narrow(sizes):
                 target = verdict("1.2×", ratio >= 1.2)
             else:
-                target = verdict("8×", ratio >= 8) if rows == 1 else verdict("2× or 75%", ratio >= 2 or share >= 0.75)
+                target = (
+                    verdict("8×", ratio >= 8)
+                    if rows == 1
+                    else verdict("2× or 75%", ratio >= 2 or share >= 0.75)
+                )
             cost = min(measure(sizes, rows, "float64", False).values()) / best[OURS]
             row(
-                shape_name(sizes), f"{rows:,}", *(duration(seconds[OURS, n]) for n in THREADS), *(duration(best[name]) for name in PEERS),
-                times(ratio), f"{share:.0%}", target, times(cost) + ("" if cost <= 2.2 else " **misses** 2.2×"),
+                shape_name(sizes),
+                f"{rows:,}",
+                *(duration(seconds[OURS, n]) for n in THREADS),
+                *(duration(best[name]) for name in PEERS),
+                times(ratio),
+                f"{share:.0%}",
+                target,
+                times(cost) + ("" if cost <= 2.2 else " **misses** 2.2×"),
             )
             report.speedups[f"{shape_name(sizes)}, {rows:,} rows"] = fastest_peer(best)[1]

@@ -32,12 +32,25 @@ def read_with_pyarrow(path: Path) -> pd.DataFrame:
 
 
 def run(report: Report, options: Namespace) -> None:
-    with tempfile.TemporaryDirectory() as folder, report.table("A million rows of 20", "`read_table`", "PyArrow alone", "Time", "Target") as row:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        report.table(
+            "A million rows of 20", "`read_table`", "PyArrow alone", "Time", "Target"
+        ) as row,
+    ):
         path = Path(folder) / "table.csv"
         for name in ("decimals", "mixed columns"):
             table = make_table(1_000_000, mixed=name != "decimals")
             pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
-            readers = {read: repeated(partial(read, path)) for read in (read_table, read_with_pyarrow)}
+            readers = {
+                read: repeated(partial(read, path)) for read in (read_table, read_with_pyarrow)
+            }
             require_agreement(readers, 1, lambda frame: frame["x1"], tolerance=0)
             ours, alone = race(readers).values()
-            row(name, duration(ours), duration(alone), times(ours / alone), verdict("2×", ours <= 2 * alone))
+            row(
+                name,
+                duration(ours),
+                duration(alone),
+                times(ours / alone),
+                verdict("2×", ours <= 2 * alone),
+            )

@@ -31,23 +31,56 @@ print(np.diff(marks, axis=0)[:, 0].min(), np.max(marks, axis=0)[1])
 
 
 def memmaps(report: Report) -> None:
-    with tempfile.NamedTemporaryFile() as file, report.table("float16 memmap", "Rows", "An iteration", "Private memory", "Growth in time") as row:
+    with (
+        tempfile.NamedTemporaryFile() as file,
+        report.table(
+            "float16 memmap", "Rows", "An iteration", "Private memory", "Growth in time"
+        ) as row,
+    ):
         for seed in range(10):
-            file.write(np.random.default_rng(seed).standard_normal((10**6, 17), "float32").astype("float16").tobytes())
+            file.write(
+                np.random.default_rng(seed)
+                .standard_normal((10**6, 17), "float32")
+                .astype("float16")
+                .tobytes()
+            )
         file.flush()
         for batch in (None, 512):
             before = None
             for rows in (10**5, 10**6, 10**7):
-                seconds, memory = map(float, subprocess.check_output([sys.executable, "-c", _ON_MEMMAP, file.name, str(rows), json.dumps(batch)]).split())
-                growth = "" if before is None else f"{times(seconds / before)}; {verdict('11×', seconds <= 11 * before)}"
-                row(f"batches of {batch}" if batch else "full batch", f"{rows:,}", duration(seconds), f"{memory:.0f} MB", growth)
+                seconds, memory = map(
+                    float,
+                    subprocess.check_output(
+                        [sys.executable, "-c", _ON_MEMMAP, file.name, str(rows), json.dumps(batch)]
+                    ).split(),
+                )
+                growth = (
+                    ""
+                    if before is None
+                    else f"{times(seconds / before)}; {verdict('11×', seconds <= 11 * before)}"
+                )
+                row(
+                    f"batches of {batch}" if batch else "full batch",
+                    f"{rows:,}",
+                    duration(seconds),
+                    f"{memory:.0f} MB",
+                    growth,
+                )
                 before = seconds
 
 
 def iteration(X: Any, Y: Any) -> tuple[float, float]:
     """The median time, and the final loss."""
     marks: list[float] = []
-    result = mlpcore.train(NETWORK, X, Y, step=mlpcore.Fixed(0.01), stop=mlpcore.Stop(iterations=8), threads=2, callback=lambda _: marks.append(time.perf_counter()))
+    result = mlpcore.train(
+        NETWORK,
+        X,
+        Y,
+        step=mlpcore.Fixed(0.01),
+        stop=mlpcore.Stop(iterations=8),
+        threads=2,
+        callback=lambda _: marks.append(time.perf_counter()),
+    )
     return float(np.median(np.diff(marks))), result.loss
 
 
@@ -55,9 +88,18 @@ def cluster(report: Report) -> None:
     import dask.array
     import distributed
 
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "dashboard_address": None,
+        "host": "127.0.0.1",
+    }
     with distributed.LocalCluster(**options) as workers, distributed.Client(workers):
-        X = dask.array.random.default_rng(0).standard_normal((5_000_000, 16), "float32", chunks=(625_000, 16)).persist()
+        X = (
+            dask.array.random.default_rng(0)
+            .standard_normal((5_000_000, 16), "float32", chunks=(625_000, 16))
+            .persist()
+        )
         Y = dask.array.sin(X[:, :1])
         remote, remote_loss = iteration(X, Y)
         overhead = iteration(X[:800].rechunk(100), Y[:800])[0]

@@ -20,6 +20,7 @@ struct Product {
     Index c_stride;
     Index rows, columns, depth;
     Store store;
+    bool rectify = false;  // store max(C, 0), which saves ReLU a pass of its own
 };
 
 // Values for several rows of data. A unit's values lie side by side, one row to a vector lane, and

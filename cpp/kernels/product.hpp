@@ -1,7 +1,7 @@
 // The matrix product: broadcast one element of A, multiply a row of vectors from B.
 #pragma once
 
-#include "kernels/simd.hpp"
+#include "kernels/activations.hpp"
 
 namespace mlpcore {
 namespace {
@@ -49,6 +49,10 @@ XSIMD_INLINE void multiply_block(const Product<T>& p, const T* a, const T* b, T*
         MLPCORE_UNROLL
         for (int n = 0; n < Rows * Vectors; ++n) sums[n] *= load(place(n));
     }
+    if (p.rectify) {
+        MLPCORE_UNROLL
+        for (auto& sum : sums) sum = relu_unit<T>(sum, 1).value;
+    }
     MLPCORE_UNROLL
     for (int n = 0; n < Rows * Vectors; ++n) store(place(n), sums[n]);
 }
@@ -77,7 +81,9 @@ XSIMD_INLINE void multiply_rows(const Product<T>& p, Index row = 0) {
 // Where A's columns lie far apart, as a wide layer's weights do, each step of the block's loop
 // would miss the cache. So a few strips of A are copied side by side first.
 constexpr Index kPackedRows = 4 * kBlockRows;
-constexpr Index kMaxDepth = 256;
+
+// 128 inputs and a bias, with some room. Slices of 200 were up to 15% slower on wide layers.
+constexpr Index kMaxDepth = 136;
 
 template <class T>
 void multiply_packed(const Product<T>& p) {
@@ -123,6 +129,7 @@ void product(const Product<T>& p) {
         part.a = p.a + k * p.a_depth;
         part.b = p.b + k * p.b_stride;
         part.depth = smaller(step, p.depth - k);
+        part.rectify = p.rectify && k + step >= p.depth;
         multiply_shallow(part);
         part.store = Store::add;
     }

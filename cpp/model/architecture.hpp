@@ -20,6 +20,7 @@ struct Layer {
     Index offset;  // of the parameters
     Index unit;    // of the first input in a tile; the outputs follow the ones
     const Activation<T>* activation;
+    bool relu;
 
     Index output_unit() const { return unit + inputs + 1; }
 };
@@ -60,7 +61,7 @@ struct Architecture {
         for (std::size_t r = 1; r < sizes.size(); ++r) {
             const auto& activation = find(kernels<T>().activations, activations[r - 1]);
             require_in_range(width, 1);
-            layers.push_back({width, sizes[r], parameters, units, &activation});
+            layers.push_back({width, sizes[r], parameters, units, &activation, activations[r - 1] == "relu"});
             add_block(width * sizes[r], true);
             add_block(sizes[r], false);
             units += width + 1;

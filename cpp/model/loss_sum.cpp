@@ -3,6 +3,20 @@
 #include <cmath>
 
 namespace mlpcore {
+namespace {
+
+// New weights are in the cache of the core that wrote them. Asking for them in order is quicker
+// than missing on them one strided line at a time.
+template <class T>
+void prefetch_if_small([[maybe_unused]] const T* values, [[maybe_unused]] Index size) {
+#if defined(__GNUC__)
+    constexpr Index kLine = kCacheLine / Index{sizeof(T)};
+    if (size > 1024 * kLine) return;
+    for (Index i = 0; i < size; i += kLine) __builtin_prefetch(values + i);
+#endif
+}
+
+}  // namespace
 
 template <class T>
 LossSum<T>::LossSum(const Architecture<T>& architecture, const Examples& examples,
@@ -71,10 +85,11 @@ template <class T>
 double LossSum<T>::sum_leaf(const Pass& pass, Index leaf, T* gradient, int slot) {
     Index begin = 0, rows = pass.batch.count;
     if (pass.leaves > 1) {
-        // Leaves begin on multiples of 16 rows, so only the last can have a part-filled vector.
-        const Index groups = ceil_div(rows, 16);
-        begin = groups * leaf / pass.leaves * 16;
-        rows = std::min(rows, groups * (leaf + 1) / pass.leaves * 16) - begin;
+        // Leaves begin on whole vectors. The first, which the calling thread takes, is no shorter
+        // than any other, since the workers start later.
+        const Index group = kernels<T>().lanes * (pass.leaves > 2 ? 2 : 1), groups = ceil_div(rows, group);
+        begin = ceil_div(groups * leaf, pass.leaves) * group;
+        rows = std::min(rows, ceil_div(groups * (leaf + 1), pass.leaves) * group) - begin;
     }
     Workspace& workspace = workspaces_[static_cast<std::size_t>(slot)];
     if (!workspace.tile) {
@@ -160,6 +175,7 @@ double LossSum<T>::operator()(const T* parameters, Batch batch, double scale, T*
         team_.run(tasks, work, [&](Index task, int slot) {
             Buffer<T>& own = subtree_gradients_[static_cast<std::size_t>(task)];
             T* part = gradient && task > 0 ? own.reserve(architecture_.parameters) : gradient;
+            if (task > 0) prefetch_if_small(parameters, architecture_.parameters);
             losses[task] = sum_subtree(pass, task * share, share, part, slot, 0);
         });
         if (gradient != nullptr) add_subtrees(gradient, tasks);

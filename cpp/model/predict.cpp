@@ -33,12 +33,49 @@ void each_tile(const Architecture<T>& architecture, const Rows& inputs,
     });
 }
 
+// A single row, with units in the lanes all the way and nothing to allocate or transpose. Its sums
+// are a tile's, in the same order. False if the network needs a tile after all.
+template <class T>
+bool predict_row(const Model<T>& model, const Rows& inputs, T* outputs) {
+    constexpr Index kWidest = 1024, kRoom = kWidest + 1 + kCacheLine / Index{sizeof(T)};
+    const Architecture<T>& architecture = *model.architecture;
+    if (architecture.waves.present || inputs.sparse() || std::max(architecture.inputs, architecture.widest) > kWidest ||
+        architecture.parameters > kWidest * kWidest) {
+        return false;
+    }
+    const Kernels<T>& k = kernels<T>();
+    alignas(kCacheLine) T first[kRoom], second[kRoom];
+    T *in = first, *out = second;
+    inputs.read({0, 1}, in, 1);
+    std::fill_n(in + architecture.inputs, kCacheLine / sizeof(T), T{0});
+    require_finite(in, {1, architecture.inputs, kRoom});
+    for (const Layer<T>& layer : architecture.layers) {
+        in[layer.inputs] = 1;
+        k.product({in, 0, 1, model.parameters.data() + layer.offset, layer.outputs, out, 0, 1, layer.outputs,
+                   layer.inputs + 1, Store::assign});
+        if (layer.activation->couple == nullptr) {
+            layer.activation->apply(out, nullptr, {1, layer.outputs, kRoom}, architecture.slope);
+        } else {
+            // Softmax adds up the units in order, so each needs a vector of its own.
+            if (layer.outputs * k.lanes > kWidest) return false;
+            std::fill_n(in, layer.outputs * k.lanes, T{0});
+            k.transpose(out, 0, nullptr, 1, layer.outputs, in, k.lanes);
+            layer.activation->apply(in, nullptr, {layer.outputs, 1, k.lanes}, architecture.slope);
+            k.transpose(in, k.lanes, nullptr, layer.outputs, 1, out, 0);
+        }
+        std::swap(in, out);
+    }
+    std::copy_n(in, architecture.outputs, outputs);
+    return true;
+}
+
 }  // namespace
 
 template <class T>
 void predict(const Model<T>& model, const Rows& inputs, T* const* outputs, Index count,
              Team& team) {
     const Architecture<T>& architecture = *model.architecture;
+    if (inputs.rows == 1 && count == 1 && predict_row(model, inputs, outputs[0])) return;
     const Layer<T>* layers = &architecture.layers.back() + 1 - count;
     each_tile(architecture, inputs, Tile<T>::kValues, architecture.row_work, team,
               [&](Tile<T>& tile, Index first, Index rows) {

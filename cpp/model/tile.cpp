@@ -1,18 +1,20 @@
 #include "model/tile.hpp"
 
-#include <limits>
-
 namespace mlpcore {
 namespace {
 
-// More rows spread the cost of reading the weights and of adding to
-// the gradient; fewer keep the values in the L1 cache.
+// More rows spread the cost of reading the weights and of adding to the gradient, and fewer keep the
+// values in cache. Weights that fit the L2 cache are cheap to read again, so the values come first.
 template <class T>
 Index tile_rows(const Architecture<T>& architecture, bool values_only) {
-    const bool small = architecture.parameters * Index{sizeof(T)} <= 64 * 1024;
-    const Index rows = small ? (values_only ? 384 : 768) / Index{sizeof(T)} : 192;
+    constexpr Index kBytes = sizeof(T), kHalfL2 = 256 * 1024;
+    Index rows = 192;
+    if (architecture.parameters * kBytes <= (values_only ? 2 : 1) * kHalfL2) {
+        const Index fitting = kHalfL2 / (architecture.units * kBytes) / 16 * 16;
+        rows = std::clamp(fitting, 192 / kBytes, (values_only ? 384 : 768) / kBytes);
+    }
     // A very wide network gets fewer rows, to keep a tile within about 64 MB.
-    const Index affordable = (Index{32} << 20) / (architecture.units * Index{sizeof(T)});
+    const Index affordable = (Index{32} << 20) / (architecture.units * kBytes);
     return round_up(std::clamp<Index>(affordable, 1, rows), 2 * kernels<T>().lanes);
 }
 
@@ -71,10 +73,7 @@ void Tile<T>::load(RowSet chosen, bool check) {
     chosen_ = chosen;
     if (sparse_) return;
     read(inputs_, values_);
-    constexpr T largest = std::numeric_limits<T>::max();
-    if (check && !kernels_.within(values_, shape(architecture_.inputs), -largest, largest)) {
-        throw BadData();
-    }
+    if (check) require_finite(values_, shape(architecture_.inputs));
 }
 
 // In pieces of a few milliseconds, so that even a huge layer can be interrupted.
@@ -95,9 +94,9 @@ void Tile<T>::multiply(const Product<T>& product) {
 }
 
 template <class T>
-void Tile<T>::forward_layer(const Layer<T>& layer, const T* weights) {
+void Tile<T>::forward_layer(const Layer<T>& layer, const T* weights, bool rectify) {
     multiply({weights, 1, layer.outputs, values(layer.unit), stride_, values(layer.output_unit()),
-              stride_, layer.outputs, chosen_.count, layer.inputs + 1, Store::assign});
+              stride_, layer.outputs, chosen_.count, layer.inputs + 1, Store::assign, rectify});
 }
 
 // The same sums in the same order, with units in the lanes, which a row or two would not fill.
@@ -106,13 +105,6 @@ void Tile<T>::forward_by_row(const Layer<T>& layer, const T* weights) {
     kernels_.product({values(layer.unit), 1, stride_, weights, layer.outputs, by_row_,
                       by_row_stride_, chosen_.count, layer.outputs, layer.inputs + 1,
                       Store::assign});
-}
-
-template <class T>
-void Tile<T>::activate(const Layer<T>& layer, bool derivatives) {
-    const Index unit = layer.output_unit();
-    layer.activation->apply(values(unit), derivatives ? deltas(unit) : nullptr,
-                            shape(layer.outputs), architecture_.slope);
 }
 
 template <class T>
@@ -126,19 +118,18 @@ void Tile<T>::forward(const T* parameters, bool derivatives, bool logits) {
         const bool few_rows =
             2 * rows <= kernels_.lanes && layer.outputs >= 4 * rows && layer.inputs >= 8;
         T* outputs = values(layer.output_unit());
+        const bool rectified = layer.relu && !derivatives && !sparse && !few_rows;
         if (sparse || few_rows) {
             sparse ? sparse_forward(layer, weights) : forward_by_row(layer, weights);
             clear_tail(outputs, layer.outputs);
             kernels_.transpose(by_row_, by_row_stride_, nullptr, rows, layer.outputs, outputs,
                                stride_);
         } else {
-            forward_layer(layer, weights);
+            forward_layer(layer, weights, rectified);
         }
-        if (!logits || &layer != &architecture_.layers.back()) {
-            activate(layer, derivatives);
-        } else if (derivatives) {
-            identity_.apply(outputs, output_deltas(), shape(layer.outputs), 1);
-        }
+        const bool linear = rectified || (logits && &layer == &architecture_.layers.back());
+        const Activation<T>& activation = linear ? identity_ : *layer.activation;
+        activation.apply(outputs, derivatives ? deltas(layer.output_unit()) : nullptr, shape(layer.outputs), architecture_.slope);
         team_.pace(slot_, static_cast<double>(rows * (layer.inputs + 8) * layer.outputs));
     }
 }

@@ -1,11 +1,19 @@
 #pragma once
 
+#include <limits>
+
 #include "base/buffer.hpp"
 #include "base/team.hpp"
 #include "model/architecture.hpp"
 #include "model/rows.hpp"
 
 namespace mlpcore {
+
+template <class T>
+void require_finite(const T* values, Shape shape) {
+    constexpr T largest = std::numeric_limits<T>::max();
+    if (!kernels<T>().within(values, shape, -largest, largest)) throw BadData();
+}
 
 // One thread's working memory: a few rows of data, carried through every layer and back while they
 // are in cache. Rows lie in the vector lanes, so no layer is too narrow to fill them.
@@ -67,8 +75,7 @@ public:
 private:
     void multiply(const Product<T>& product);
     void clear_tail(T* units, Index count) const;
-    void activate(const Layer<T>& layer, bool derivatives);
-    void forward_layer(const Layer<T>& layer, const T* weights);
+    void forward_layer(const Layer<T>& layer, const T* weights, bool rectify);
     void forward_by_row(const Layer<T>& layer, const T* weights);
     void layer_gradient(const Layer<T>& layer, T* gradient, Store store);
     void keep_derivatives();

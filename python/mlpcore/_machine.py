@@ -64,10 +64,15 @@ def _own_thread_count() -> int:
     return min(int(asked), cpus) if asked.isdecimal() and int(asked) > 0 else cpus
 
 
-def thread_count(threads: Any) -> int:
-    """The threads asked for, or by default all that this process has been allowed."""
+def thread_count(threads: Any, work: float = math.inf) -> int:
+    """The threads asked for, or by default all that this process has been allowed.
+
+    Asking the system takes longer than a few thousand multiply-adds of `work`, so those get one.
+    """
     if threads is not None:
         return min(_checks.integer("threads", threads, 1), _core.MAX_THREADS)
+    if work < 10_000:
+        return 1
     limit = _core.thread_limit()
     return min(limit, usable_cpus()) if limit > 0 else _own_thread_count()
 

@@ -85,6 +85,11 @@ class Method(NamedTuple):
             self.l2 is None,
         )
 
+    def step_work(self, layout: Layout, rows: int) -> float:
+        """In multiply-adds of a forward pass."""
+        count = layout.parameter_count
+        return count * (self.batch_size or rows) * (count / 6 if isinstance(self.direction, LM) else 1)
+
     def require_memory(self, layout: Layout, threads: int) -> None:
         count = layout.parameter_count
         if count < 1000:

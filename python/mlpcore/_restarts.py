@@ -13,7 +13,6 @@ from mlpcore import _core
 from mlpcore._examples import Examples
 from mlpcore._parallel import run_jobs
 from mlpcore._run import Run, Snapshot, Task
-from mlpcore.directions import LM
 from mlpcore.network import Network
 from mlpcore.result import Progress, Result, RunSummary, State
 from mlpcore.stopping import Reason
@@ -45,12 +44,8 @@ class Training:
         name: str = "run",
     ) -> None:
         self._task, self._start, self._seed, self._restarts = task, start, seed, restarts
-        self._callback, self._on_burst, self._checkpoint, self._name = (
-            callback,
-            on_burst,
-            checkpoint,
-            name,
-        )
+        self._callback, self._on_burst = callback, on_burst
+        self._checkpoint, self._name = checkpoint, name
         self._network = start if isinstance(start, Network) else start.network
         self._workers = (
             min(threads, restarts + 1) if restarts and self._suits_parallel_runs() else 1
@@ -64,9 +59,7 @@ class Training:
         self._best: tuple[tuple[float, ...], Run, Result] | None = None
 
     def _suits_parallel_runs(self) -> bool:
-        method, count = self._task.method, self._network._layout.parameter_count
-        work = count * (method.batch_size or self._task.examples.count)
-        work *= count / 6 if isinstance(method.direction, LM) else 1
+        work = self._task.method.step_work(self._network._layout, self._task.examples.count)
         return (
             work < _SMALL_STEP
             and self._callback is None
@@ -159,7 +152,7 @@ class Training:
             if self._on_burst:
                 self._on_burst(run.iterations - before, run.latest[0])
             if self._callback and run.iterations > before and run.report_to(self._callback):
-                reason = Reason.CALLBACK if reason in (None, Reason.ITERATIONS) else reason
+                reason = reason if reason in (Reason.LOSS, Reason.DIVERGED) else Reason.CALLBACK
             if self._checkpoint and self._checkpoint.due(key):
                 self._checkpoint.put(key, run.snapshot())
         if self._checkpoint:

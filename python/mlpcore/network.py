@@ -168,9 +168,7 @@ class Network:
 
         A Dask array gives a Dask array.
         """
-        if threads is not None:
-            thread_count(threads)
-        outputs = self._model.predict_small(X, None)
+        outputs = self._model.predict_small(X, None, threads)
         if outputs is not None:
             return outputs
         if is_dask(X):

@@ -11,7 +11,6 @@ import numpy as np
 
 from mlpcore import _checks, _core
 from mlpcore._arrays import Array, is_sparse, pieces
-from mlpcore._machine import thread_count
 from mlpcore.network import Network
 from mlpcore.preprocessing import Encoding, Schema
 
@@ -165,10 +164,8 @@ class Predictor:
         return f"Predictor({self.target.task}, {self.n_features_in_} columns, {len(self.networks)} networks)"
 
     def _outputs(self, X: Any, threads: int | None) -> Array:
-        if threads is not None:
-            thread_count(threads)
         if len(self.networks) == 1 and not self.schema.has_text:
-            outputs = self.networks[0]._model.predict_small(X, self.encoding.core)
+            outputs = self.networks[0]._model.predict_small(X, self.encoding.core, threads)
             if outputs is not None:
                 return outputs
         table = self.schema.table(X, self.estimator_name)
@@ -190,7 +187,7 @@ class Predictor:
     def _blend(self, table: Any, threads: int | None) -> Array:
         rows, total = None, None
         for network, share in zip(self.networks, self.shares, strict=True):
-            outputs = network._model.predict_small(table, self.encoding.core)
+            outputs = network._model.predict_small(table, self.encoding.core, threads)
             if outputs is None:
                 rows = rows or self.encoding.rows(table)
                 outputs = network.predict(rows, threads)  # type: ignore[arg-type]

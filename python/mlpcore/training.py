@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import warnings
 from collections.abc import Callable
@@ -50,7 +51,7 @@ def loss_and_gradient(
     """
     layout = _layout_of(network)
     examples = Examples(layout, X, Y, sample_weight, reused=False)
-    threads = thread_count(threads)
+    threads = thread_count(threads, layout.parameter_count * examples.count)
     require_memory(
         layout.parameter_count * layout.numpy_dtype.itemsize * 6 * threads, "the gradient"
     )
@@ -137,11 +138,7 @@ def train(
     layout = _layout_of(network)
     method = Method.checked(layout, direction, step, loss, reduction, l2, batch_size)
     check_stop(stop, method, validation is not None)
-    restarts, seed, threads = (
-        _checks.integer("restarts", restarts, 0),
-        _checks.seed(seed),
-        thread_count(threads),
-    )
+    restarts, seed = _checks.integer("restarts", restarts, 0), _checks.seed(seed)
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function, got {callback!r}")
     if resume is not None:
@@ -158,6 +155,7 @@ def train(
                 f"Dask arrays are trained on all rows at once, got batch_size={batch_size}"
             )
         held_out = validation and _examples(stack, layout, *validation, None, VALIDATION_NAMES)
+        work = math.inf if restarts or held_out else method.step_work(layout, examples.count)
         store = on_burst = None
         if checkpoint is not None:
             from mlpcore._checkpoint import Checkpoint
@@ -181,7 +179,7 @@ def train(
             Task(examples, held_out or None, method, stop),
             resume or network,
             seed,
-            threads,
+            thread_count(threads, work),
             restarts,
             callback=callback,
             on_burst=on_burst,

@@ -23,10 +23,9 @@ constexpr Kernels<T> kTable = {
     product<T>,
     dots<T>,
     transpose<T>,
-    scale_rows<T>,
     within<T>,
     dot<T>,
-    combine<T>,
+    multiply<T>, combine<T>,
     adam<T>,
     rprop<T>,
 };

@@ -87,12 +87,11 @@ struct Kernels {
     // to[j][i] = from[i][j]. Row i of `from` is row order[i], unless `order` is null.
     void (*transpose)(const T* from, Index from_stride, const Index* order, Index rows,
                       Index columns, T* to, Index to_stride);
-    // to[i][j] = factors[i][0] · from[i][j]. `columns` is rounded up to whole vectors.
-    void (*scale_rows)(const T* factors, const T* from, Index from_stride, Index rows,
-                       Index columns, T* to, Index to_stride);
     bool (*within)(const T* values, Shape shape, T lowest, T highest);  // false for NaN
 
     T (*dot)(const T* x, const T* y, Index size);
+    // out = Σₜ x[t·stride] ⊙ y[t·stride], over `terms` terms
+    void (*multiply)(T* out, const T* x, const T* y, Index size, Index terms, Index stride);
     // out = a x + b y
     void (*combine)(T* out, T a, const T* x, T b, const T* y, Index size);
     void (*adam)(const AdamStep<T>&, const T* weights, const T* gradient, T* mean, T* square,

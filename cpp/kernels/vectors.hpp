@@ -21,11 +21,10 @@ XSIMD_INLINE void each_element(Index size, Visit visit) {
 }
 
 template <class T>
-void scale_rows(const T* factors, const T* from, Index from_stride, Index rows, Index columns,
-                T* to, Index to_stride) {
-    for (Index i = 0; i < rows; ++i, from += from_stride, to += to_stride) {
-        const Vec<T> factor(factors[i * from_stride]);
-        for (Index j = 0; j < columns; j += kLanes<T>) store(to + j, factor * load(from + j));
+void multiply(T* out, const T* x, const T* y, Index size, Index terms, Index stride) {
+    each_element<T>(size, [=](auto get, auto put) { put(out, get(x) * get(y)); });
+    for (Index at = stride; at < terms * stride; at += stride) {
+        each_element<T>(size, [=](auto get, auto put) { put(out, get(out) + get(x + at) * get(y + at)); });
     }
 }
 

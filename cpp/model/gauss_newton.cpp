@@ -5,139 +5,144 @@
 namespace mlpcore {
 namespace {
 
-// Two panels of J, of this many rows and columns at most, take under half of a 512 KB L2 cache.
-constexpr Index kPanelRows = 128;
-constexpr Index kWidestPanel = 104;
-constexpr Index kPanelStride = padded_stride<double>(kWidestPanel + 8);
+// Each thread multiplies out the pairs that its task needs, in its own cache, which is faster than
+// reading them from another core's. Two panels of them take about half of a 512 KB L2 cache.
+constexpr Index kSliceRows = 256;
+constexpr Index kStride = padded_stride<double>(kSliceRows);
+constexpr Index kMostPairs = 60;
 constexpr Index kTaskRows = 64;
+constexpr Index kChunkFactors = Index{1} << 19;
+
+// Cuts `total` into near-equal parts that fill the kernel's blocks of 4 × 3.
+Index even_part(Index total, Index most) { return round_up(ceil_div(total, ceil_div(total, most)), 12); }
 
 }  // namespace
 
 template <class T>
-GaussNewton<T>::GaussNewton(const Architecture<T>& architecture, const Examples& examples,
-                            Team& team)
+template <class Visit>
+void GaussNewton<T>::Pairs::each(Visit visit) const {
+    Index first = 0, second = begin;
+    for (Index place = 0; place < count; ++place, ++second) {
+        while (second >= second_count) {
+            ++first;
+            second += (ordered() ? first : 0) - second_count;
+        }
+        visit(place, first, second);
+    }
+}
+
+template <class T>
+GaussNewton<T>::GaussNewton(const Architecture<T>& architecture, const Examples& examples, Team& team)
     : architecture_(architecture),
       examples_(examples),
       team_(team),
-      factor_stride_(2 * architecture.units),
-      chunk_rows_(std::min(examples.inputs.rows, ceil_div(2048, architecture.outputs))),
-      factors_(chunk_rows_ * architecture.outputs * factor_stride_),
+      factor_count_(architecture.units * (1 + architecture.outputs)),
+      chunk_rows_(round_up(std::clamp(kChunkFactors / factor_count_, Index{1}, examples.inputs.rows), kSliceRows)),
+      factors_(chunk_rows_ / kSliceRows * factor_count_ * kStride),
       workspaces_(kMaxThreads) {
     if (architecture.waves.present) {
         throw std::invalid_argument("direction 'lm' cannot train a network with waves");
     }
-    // The width changes no element's rounding, so it may suit the threads: two blocks for each.
-    const Index size = architecture.parameters;
-    const double threads =
-        team.threads_for(static_cast<double>(size) * static_cast<double>(size * chunk_rows_));
-    const Index panels =
-        std::max(ceil_div(size, kWidestPanel), static_cast<Index>(2 * std::sqrt(threads - 1)));
-    width_ = std::max<Index>(24, round_up(ceil_div(size, panels), 8));
-    for (Index top = 0; top < size; top += width_) {
-        for (Index left = top + width_; left < size; left += width_) blocks_.push_back({top, left});
+    // A task's size changes no element's rounding, so it may suit the threads: a few for each.
+    const auto size = static_cast<double>(architecture.parameters);
+    const double threads = team.threads_for(size * size * static_cast<double>(chunk_rows_));
+    const Index most = std::clamp(static_cast<Index>(size / std::sqrt(6 * threads)) / 12 * 12, Index{12}, kMostPairs);
+    const Index units = architecture.units;
+    for (const Layer<T>& first : architecture.layers) {
+        for (const Layer<T>* second = &first; second <= &architecture.layers.back(); ++second) {
+            Pairs inputs{first.unit, first.inputs + 1, second->unit, second->inputs + 1, 1};
+            Pairs deltas{units + first.output_unit(), first.outputs, units + second->output_unit(), second->outputs, architecture.outputs};
+            for (; inputs.begin < inputs.total(); inputs.begin += inputs.count) {
+                inputs.count = std::min(even_part(inputs.total(), most), inputs.total() - inputs.begin);
+                for (deltas.begin = 0; deltas.begin < deltas.total(); deltas.begin += deltas.count) {
+                    deltas.count = std::min(even_part(deltas.total(), most), deltas.total() - deltas.begin);
+                    tasks_.push_back({&first, second, inputs, deltas});
+                }
+            }
+        }
     }
-    // Those on the diagonal are half the work, and even out the threads' loads at the end.
-    for (Index top = 0; top < size; top += width_) blocks_.push_back({top, top});
 }
 
 template <class T>
-void GaussNewton<T>::store_factors(const T* parameters, double scale, Index first, Index count,
-                                   double* to, int slot) {
+double* GaussNewton<T>::factor(Index slice, Index index) {
+    return factors_.data() + (slice * factor_count_ + index) * kStride;
+}
+
+// Rows [first, first + count) go to `place` in the chunk, with zeros after them to fill a vector.
+template <class T>
+void GaussNewton<T>::store_factors(const T* parameters, double scale, Index first, Index count, Index place, int slot) {
     auto& held = workspaces_[static_cast<std::size_t>(slot)].tile;
-    if (!held)
-        held = std::make_unique<Tile<T>>(architecture_, examples_.inputs, kTaskRows,
-                                         Tile<T>::kJacobian, team_, slot);
+    if (!held) held = std::make_unique<Tile<T>>(architecture_, examples_.inputs, kTaskRows, Tile<T>::kJacobian, team_, slot);
     Tile<T>& tile = *held;
-    const Index units = architecture_.units, stride = tile.stride();
     tile.each_piece(first, count, [&](Index begin, Index rows) {
+        const auto destination = [&](Index index) {
+            double* to = factor(place / kSliceRows, index) + place % kSliceRows + begin - first;
+            std::fill(to + rows, to + round_up(rows, kernels<double>().lanes), 0.0);
+            return to;
+        };
+        double roots[kTaskRows];
+        for (Index i = 0; i < rows; ++i) roots[i] = std::sqrt(scale * examples_.weight(begin + i));
         tile.load({begin, rows}, false);
         tile.forward(parameters, true);
+        for (Index k = 0; k < architecture_.layers.back().output_unit(); ++k) std::copy_n(tile.values(k), rows, destination(k));
         tile.each_output(parameters, false, [&](Index output) {
-            for (Index i = 0; i < rows; ++i) {
-                double* row =
-                    to + ((begin - first + i) * architecture_.outputs + output) * factor_stride_;
-                const double root = std::sqrt(scale * examples_.weight(begin + i));
-                for (const Layer<T>& layer : architecture_.layers) {
-                    const Index unit = layer.output_unit();
-                    const T *values = tile.values(0) + i, *deltas = tile.deltas(0) + i;
-                    for (Index k = layer.unit; k < unit; ++k) row[k] = values[k * stride];
-                    for (Index j = unit; j < unit + layer.outputs; ++j)
-                        row[units + j] = root * deltas[j * stride];
+            for (const Layer<T>& layer : architecture_.layers) {
+                for (Index j = layer.output_unit(); j < layer.output_unit() + layer.outputs; ++j) {
+                    const T* delta = tile.deltas(j);
+                    double* to = destination((1 + output) * architecture_.units + j);
+                    for (Index i = 0; i < rows; ++i) to[i] = roots[i] * delta[i];
                 }
             }
         });
     });
 }
 
-// Left to right, since each run of columns may spill into the next.
 template <class T>
-void GaussNewton<T>::expand(const double* factors, Index rows, Index first_column,
-                            double* panel) const {
-    for (const Layer<T>& layer : architecture_.layers) {
-        const Index end =
-            std::min(first_column + width_, layer.offset + (layer.inputs + 1) * layer.outputs);
-        for (Index column = std::max(first_column, layer.offset), run; column < end;
-             column += run) {
-            const Index k = (column - layer.offset) / layer.outputs,
-                        j = (column - layer.offset) % layer.outputs;
-            const double* input = factors + layer.unit + k;
-            const double* delta = factors + architecture_.units + layer.output_unit() + j;
-            // With one output, it is the inputs that run along the columns.
-            const bool single = layer.outputs == 1;
-            run = single ? end - column : std::min(end - column, layer.outputs - j);
-            kernels<double>().scale_rows(single ? delta : input, single ? input : delta,
-                                         factor_stride_, rows, run, panel + column - first_column,
-                                         kPanelStride);
-        }
-    }
+void GaussNewton<T>::expand(const Pairs& pairs, Index slice, Index rows, double* panel) {
+    pairs.each([&](Index place, Index first, Index second) {
+        kernels<double>().multiply(panel + place * kStride, factor(slice, pairs.first_at + first), factor(slice, pairs.second_at + second),
+                                   rows, pairs.terms, architecture_.units * kStride);
+    });
 }
 
 template <class T>
-void GaussNewton<T>::accumulate(Block block, Index depth, Store store, SquareMatrix& result,
-                                int slot) {
-    constexpr Index kPanel = kPanelRows * kPanelStride;
-    Buffer<double>& panels = workspaces_[static_cast<std::size_t>(slot)].panels;
-    if (panels.size() == 0) panels = Buffer<double>(2 * kPanel);
-    const bool diagonal = block.top == block.left;
-    double* const down = panels.data();
-    double* const across = diagonal ? down : down + kPanel;
-    const Index rows = std::min(width_, result.size() - block.top);
-    const Index columns = std::min(width_, result.size() - block.left);
-    // On the diagonal, strips leave out most of the lower triangle.
-    const Index strip = diagonal ? 6 : width_;
-    for (Index first = 0; first < depth; first += kPanelRows, store = Store::add) {
-        const Index count = std::min(kPanelRows, depth - first);
-        const double* factors = factors_.data() + first * factor_stride_;
-        expand(factors, count, block.top, down);
-        if (!diagonal) expand(factors, count, block.left, across);
-        for (Index row = 0; row < rows; row += strip) {
-            const Index skip = row / 8 * 8;
-            kernels<double>().product({down + row, 1, kPanelStride, across + skip, kPanelStride,
-                                       result[block.top + row] + block.left + skip, result.stride(),
-                                       std::min(strip, rows - row), columns - skip, count, store});
-        }
-        team_.pace(slot, static_cast<double>(2 * rows * columns * count));
+void GaussNewton<T>::accumulate(const Task& task, Index rows, Store store, SquareMatrix& result, int slot) {
+    constexpr Index kPanel = kMostPairs * kStride;
+    double* const inputs = workspaces_[static_cast<std::size_t>(slot)].memory.reserve(2 * kPanel + kMostPairs * kMostPairs);
+    double *const deltas = inputs + kPanel, *const sums = deltas + kPanel;
+    for (Index slice = 0; slice * kSliceRows < rows; ++slice) {
+        const Index count = round_up(std::min(kSliceRows, rows - slice * kSliceRows), kernels<double>().lanes);
+        expand(task.inputs, slice, count, inputs);
+        expand(task.deltas, slice, count, deltas);
+        kernels<double>().dots({inputs, kStride, 1, deltas, kStride, sums, kMostPairs, task.inputs.count, task.deltas.count, count,
+                                slice == 0 ? Store::assign : Store::add});
+        team_.pace(slot, static_cast<double>(2 * (task.inputs.count + task.deltas.terms) * task.deltas.count * count));
     }
+    task.inputs.each([&](Index u, Index k1, Index k2) {
+        const Index top = task.first->offset + k1 * task.first->outputs;
+        const Index left = task.second->offset + k2 * task.second->outputs;
+        task.deltas.each([&](Index v, Index j1, Index j2) {
+            double& element = result[top + j1][left + j2];
+            element = sums[u * kMostPairs + v] + (store == Store::add ? element : 0);
+            if (task.first == task.second && k1 != k2) result[top + j2][left + j1] = element;
+        });
+    });
 }
 
 template <class T>
 void GaussNewton<T>::operator()(const T* parameters, double scale, SquareMatrix& result) {
-    const Index rows = examples_.inputs.rows, outputs = architecture_.outputs;
+    const Index rows = examples_.inputs.rows;
     const auto size = static_cast<double>(architecture_.parameters);
+    const double row_work = architecture_.row_work * static_cast<double>(2 + architecture_.outputs);
     for (Index first = 0; first < rows; first += chunk_rows_) {
         const Index count = std::min(chunk_rows_, rows - first);
-        const auto depth = static_cast<double>(count * outputs);
-        team_.run(ceil_div(count, kTaskRows), 4 * architecture_.row_work * depth,
-                  [&](Index task, int slot) {
-                      const Index at = task * kTaskRows;
-                      store_factors(parameters, scale, first + at, std::min(kTaskRows, count - at),
-                                    factors_.data() + at * outputs * factor_stride_, slot);
-                  });
-        team_.run(static_cast<Index>(blocks_.size()), size * size * depth,
-                  [&](Index block, int slot) {
-                      accumulate(blocks_[static_cast<std::size_t>(block)], count * outputs,
-                                 first == 0 ? Store::assign : Store::add, result, slot);
-                  });
+        team_.run(ceil_div(count, kTaskRows), row_work * static_cast<double>(count), [&](Index task, int slot) {
+            const Index place = task * kTaskRows;
+            store_factors(parameters, scale, first + place, std::min(kTaskRows, count - place), place, slot);
+        });
+        team_.run(static_cast<Index>(tasks_.size()), size * size * static_cast<double>(count), [&](Index task, int slot) {
+            accumulate(tasks_[static_cast<std::size_t>(task)], count, first == 0 ? Store::assign : Store::add, result, slot);
+        });
     }
 }
 

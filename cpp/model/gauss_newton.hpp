@@ -10,11 +10,14 @@
 namespace mlpcore {
 
 // JᵀJ, where J holds the derivative of every output of every row by every parameter. It is always
-// found in double. Threads share one result, and own blocks of it.
+// found in double. Threads share one result, and own parts of it.
 //
-// A row of J is, layer by layer, the outer product of the layer's input and its δ. Only those
-// factors are stored, for a chunk of rows. Each thread multiplies out the few columns of J that its
-// block needs, in its own cache, which is faster than reading them from another core's.
+// An output's derivative by the weight from input k to unit j is yₖ δⱼ. So for two weights,
+//
+//     (JᵀJ)[kj, k′j′] = Σ over rows of (yₖ yₖ′) · (Σ over outputs of δⱼ δⱼ′)
+//
+// which is a product of pairs of inputs with pairs of δ. Unlike a product of J with itself, it does
+// not grow with the outputs, and within one layer it needs only the pairs in order: half the work.
 template <class T>
 class GaussNewton {
 public:
@@ -24,27 +27,42 @@ public:
     void operator()(const T* parameters, double scale, SquareMatrix& result);
 
 private:
+    // Some of the pairs of one layer's inputs, or its δ, with another's.
+    struct Pairs {
+        Index first_at, first_count, second_at, second_count;  // among the factors
+        Index terms;
+        Index begin = 0, count = 0;
+
+        bool ordered() const { return first_at == second_at; }
+        Index total() const { return ordered() ? first_count * (first_count + 1) / 2 : first_count * second_count; }
+
+        // Calls visit(place, first, second) for each.
+        template <class Visit>
+        void each(Visit visit) const;
+    };
+
+    struct Task {
+        const Layer<T>*first, *second;
+        Pairs inputs, deltas;
+    };
+
     struct Workspace {
         std::unique_ptr<Tile<T>> tile;
-        Buffer<double> panels;
+        Buffer<double> memory;
     };
 
-    struct Block {
-        Index top, left;
-    };
-
-    void store_factors(const T* parameters, double scale, Index first, Index count, double* to,
-                       int slot);
-    void expand(const double* factors, Index rows, Index first_column, double* panel) const;
-    void accumulate(Block block, Index depth, Store store, SquareMatrix& result, int slot);
+    void store_factors(const T* parameters, double scale, Index first, Index count, Index place, int slot);
+    double* factor(Index slice, Index index);
+    void expand(const Pairs& pairs, Index slice, Index rows, double* panel);
+    void accumulate(const Task& task, Index rows, Store store, SquareMatrix& result, int slot);
 
     const Architecture<T>& architecture_;
     const Examples& examples_;
     Team& team_;
-    const Index factor_stride_, chunk_rows_;
-    Index width_;             // of a block
-    Buffer<double> factors_;  // for each row and output: every unit's value, then every unit's δ
-    std::vector<Block> blocks_;
+    const Index factor_count_, chunk_rows_;
+    // For each slice of a chunk of rows: every unit's values, then every unit's δ for each output.
+    Buffer<double> factors_;
+    std::vector<Task> tasks_;
     std::vector<Workspace> workspaces_;
 };
 

@@ -39,7 +39,7 @@ public:
             const double gain = (line_.start_loss() - line_.move(1)) / promised;
             if (!(gain > 0)) continue;
             std::swap(problem_.here, line_.end);
-            damping_ = damping * std::max(1.0 / 3, 1 - std::pow(2 * gain - 1, 3));
+            damping_ = damping * std::max(0.1, 1 - std::pow(2 * gain - 1, 3));
             if (tune_l2_) reestimate_l2();
             return {Step::kTaken, damping};
         }

@@ -99,7 +99,7 @@ class Method(NamedTuple):
         size = count * layout.numpy_dtype.itemsize * (14 + 4 * memory + 6 * threads)
         advice = ""
         if isinstance(self.direction, LM):
-            size += 8 * (2 * count * count + 2 * (2048 + layout.sizes[-1]) * sum(layout.sizes))
+            size += 8 * (2 * count * count + 2**21 + 264 * (1 + layout.sizes[-1]) * sum(layout.sizes))
             advice = "; 'lbfgs' and 'adam' need far less"
         require_memory(size, f"training {count:,} parameters with {self.direction.name!r}", advice)
 

@@ -119,7 +119,7 @@ class LM(Direction):
     rules = ()
     why_not = "its damping sets the step"
     default_step = Fixed(1.0)
-    damping: float = 1e-2
+    damping: float = 1e-3
 
     def __post_init__(self) -> None:
         number("damping", self.damping, above=0, at_most=1e12)

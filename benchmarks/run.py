@@ -1,4 +1,4 @@
-"""Times every feature beside its peers, with the answers checked equal. Run it on an idle machine."""
+"""Times every feature beside its peers, with the answers checked equal. Needs idle cores."""
 
 import argparse
 import importlib
@@ -7,10 +7,10 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
-from harness import Report, peak_flops
 from sklearn.exceptions import ConvergenceWarning
 
 import mlpcore
+from harness import Report, peak_flops
 
 SUITES = (
     "full_batch",
@@ -33,8 +33,10 @@ def describe_machine(seed: int) -> Report:
     report, config = Report(), mlpcore.show_config()
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     report.say(
-        f"mlpcore {config['version']} ({config['instruction_set']}, {config['compiler']}), Python {config['python']}, {libraries}. "
-        f"The float32 FMA peak was {peak_flops(1) / 1e9:.0f} GFLOP/s on one thread and {peak_flops(2) / 1e9:.0f} on two. "
+        f"mlpcore {config['version']} ({config['instruction_set']}, {config['compiler']}), Python "
+        f"{config['python']}, {libraries}. "
+        f"The float32 FMA peak was {peak_flops(1) / 1e9:.0f} GFLOP/s on one thread and "
+        f"{peak_flops(2) / 1e9:.0f} on two. "
         f"The last shapes of each table were drawn from seed {seed}."
     )
     return report
@@ -92,6 +94,7 @@ def main() -> None:
     for name in suites:
         print(f"\n## {name}\n")
         warnings.simplefilter("ignore", ConvergenceWarning)  # the epochs are fixed on purpose
+        warnings.filterwarnings("ignore", "Got `batch_size`")
         importlib.import_module(f"suites.{name}").run(reports.setdefault(name, Report()), options)
         if options.update:
             update(options.update, reports)

@@ -5,7 +5,6 @@ import time
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from oracles import exactly
 
 import mlpcore
 from mlpcore import (
@@ -18,6 +17,7 @@ from mlpcore import (
     _checkpoint,
     train,
 )
+from oracles import exactly
 
 NETWORK = Network([1, 8, 1], "tanh")
 
@@ -54,8 +54,9 @@ def test_a_killed_run_resumes_to_the_same_bits(path, sine):
         import time, numpy as np
         from mlpcore import *
         x = np.linspace(-3, 3, 50)[:, None]
-        train(Network([1, 8, 1], "tanh"), x, np.sin(x), direction=Adam(schedule="cosine"), batch_size=7, threads=2,
-              stop=Stop(gradient=None, iterations=9000), checkpoint={str(path)!r}, callback=lambda p: time.sleep(0.02))
+        train(Network([1, 8, 1], "tanh"), x, np.sin(x), direction=Adam(schedule="cosine"),
+              batch_size=7, threads=2, stop=Stop(gradient=None, iterations=9000),
+              checkpoint={str(path)!r}, callback=lambda p: time.sleep(0.02))
     """
     with subprocess.Popen([sys.executable, "-c", script]) as process:
         while process.poll() is None and not (path.exists() and b"run0" in path.read_bytes()):

@@ -3,9 +3,9 @@ import distributed
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import exactly
 
 from mlpcore import Adaptive, Network, train
+from oracles import exactly
 
 NETWORK = Network([4, 6, 2], "tanh")
 X = np.random.default_rng(0).normal(size=(900, 4))
@@ -28,7 +28,8 @@ def test_a_local_cluster_serves_by_default(run_python):
     script = """
         import dask.array as da, mlpcore
         X, Y = mlpcore.datasets.xor()
-        losses = [mlpcore.train(mlpcore.Network([2, 1]), x, Y, stop=mlpcore.Stop(iterations=2)).loss for x in (X, da.from_array(X, 2))]
+        network, stop = mlpcore.Network([2, 1]), mlpcore.Stop(iterations=2)
+        losses = [mlpcore.train(network, x, Y, stop=stop).loss for x in (X, da.from_array(X, 2))]
         print(abs(losses[0] - losses[1]) < 1e-12)
     """
     assert run_python(script) == "True"

@@ -5,14 +5,13 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import pytest
 import threadpoolctl
 from numpy.testing import assert_array_equal
-from oracles import exactly
 
 import mlpcore
 from mlpcore import Network, _cgroup, _machine, train
+from oracles import exactly
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, signals or /proc")
 
@@ -25,7 +24,8 @@ PRELUDE = """
         X, Y = rng.normal(size=(4000, 16)), rng.normal(size=(4000, 2))
         net = Network([16, 32, 2])
         def fit(iterations=5, **more):
-            return train(net, X, Y, step=Fixed(), threads=4, stop=Stop(gradient=None, iterations=iterations), **more).loss
+            stop = Stop(gradient=None, iterations=iterations)
+            return train(net, X, Y, step=Fixed(), threads=4, stop=stop, **more).loss
 """
 
 
@@ -67,7 +67,8 @@ def test_exit_with_daemon_threads_at_work(run_python, work):
     "work",
     [
         "fit(None)",
-        "train(Network([1, 2, 1]), X[:4, 0], Y[:4, 0], step=Fixed(), stop=Stop(None, None, None), restarts=3, threads=3)",
+        "train(Network([1, 2, 1]), X[:4, 0], Y[:4, 0], step=Fixed(), stop=Stop(None, None, "
+        "None), restarts=3, threads=3)",
         # One iteration of each would take hours, so only an interruption inside it can pass.
         "train(Network([16, 500, 2]), endless[:, :16], endless[:, :2], threads=2)",
         "train(Network([16, 500, 2]), endless[:, :16], endless[:, :2], threads=1)",
@@ -155,7 +156,7 @@ def test_idle_workers_sleep_and_repeated_fits_do_not_pile_up(run_python):
         for _ in range(300):
             fit(direction="momentum")
         def asleep():
-            return all(open(f"/proc/self/task/{t}/stat").read().rpartition(")")[2].split()[0] == "S" for t in workers)
+            return all("(sleeping)" in open(f"/proc/self/task/{t}/status").read() for t in workers)
         while not asleep():
             time.sleep(0.01)
         print(len(workers), threads() - others == workers, resident() - size < 10e6)
@@ -170,7 +171,8 @@ def test_importing_and_training_change_nothing_global(run_python):
         os.environ.pop("KMP_DUPLICATE_LIB_OK", None)
         environment, state = dict(os.environ), np.random.get_state()[1].copy()
         import mlpcore
-        mlpcore.train(mlpcore.Network([2, 3, 1]), *mlpcore.datasets.xor()).network.predict(np.ones((1, 2)))
+        result = mlpcore.train(mlpcore.Network([2, 3, 1]), *mlpcore.datasets.xor())
+        result.network.predict(np.ones((1, 2)))
         heavy = {"sklearn", "scipy", "pandas", "matplotlib", "tqdm"} & set(sys.modules)
         print(heavy, dict(os.environ) == environment, sys.float_info.min / 4 > 0)
         mlpcore.MLPClassifier().fit([[0], [1]] * 9, [0, 1] * 9)

@@ -12,7 +12,6 @@ import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import exactly
 
 import mlpcore
 from mlpcore import (
@@ -25,6 +24,7 @@ from mlpcore import (
     Stop,
     _container,
 )
+from oracles import exactly
 
 # Written by the first release. They must load in every later one, so never write them again.
 VERSION_1 = Path(__file__).with_name("version1")
@@ -85,7 +85,8 @@ def test_a_server_needs_neither_scikit_learn_nor_pandas(path, run_python):
     script = f"""
         import sys, mlpcore
         model = mlpcore.load({str(path)!r})
-        print(model.predict([[1e9, "007"]]), model.predict({{"citt\\xe0": ["b"], "x": [None]}}), model.classes_)
+        columns = {{"citt\\xe0": ["b"], "x": [None]}}
+        print(model.predict([[1e9, "007"]]), model.predict(columns), model.classes_)
         print({{"sklearn", "pandas", "scipy"}} & set(sys.modules))
     """
     assert run_python(script) == "[ True] [False] [False  True]\nset()"

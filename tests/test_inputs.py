@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import exactly, flat_gradient
 
 from mlpcore import (
     Adam,
@@ -25,6 +24,7 @@ from mlpcore import (
     loss_and_gradient,
     train,
 )
+from oracles import exactly, flat_gradient
 
 X, Y = datasets.xor()
 NETWORK = Network([2, 3, 1], output="sigmoid")

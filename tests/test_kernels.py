@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import ACTIVATIONS, exactly, finite_differences, flat_gradient, forward
 
 from mlpcore import (
     Adam,
@@ -21,6 +20,7 @@ from mlpcore import (
     train,
 )
 from mlpcore.layout import ACTIVATION_RANGES
+from oracles import ACTIVATIONS, exactly, finite_differences, flat_gradient, forward
 
 seeds = st.integers(0, 2**32)
 classical = st.sampled_from(sorted(reference.ACTIVATIONS))

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import exactly, flat_gradient
 
 from mlpcore import (
     Adam,
@@ -22,6 +21,7 @@ from mlpcore import (
     train,
 )
 from mlpcore._method import Method
+from oracles import exactly, flat_gradient
 
 RULES = [Adaptive(), Parabolic(), Wolfe()]
 FULL_BATCH = [

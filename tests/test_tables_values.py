@@ -148,3 +148,14 @@ def test_a_row_of_missing_marks_is_still_a_row(read, text):
 def test_numbered_names_in_types_mean_no_header(read):
     table = read("red,big\n", types={"column1": "text", "column2": "text"})
     assert table.to_dict("list") == {"column1": ["red"], "column2": ["big"]}
+
+
+def test_infinity_can_be_marked_as_missing(tmp_path):
+    (path := tmp_path / "table.csv").write_text("a,b\n1.5,2\ninf,3\n2.5,4\n")
+    assert read_table(path, missing=["inf"])["a"].isna().tolist() == [False, True, False]
+
+
+def test_a_second_header_is_refused_when_types_are_given(tmp_path):
+    (path := tmp_path / "table.csv").write_text("a,b,c\nkg,cm,name\n1,2,x\n3,4,y\n5,6,x\n")
+    with pytest.raises(TableError, match="both look like headers"):
+        read_table(path, types={"c": "text"})

@@ -6,9 +6,9 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oracles import exactly, flat_gradient
 
 from mlpcore import Adaptive, DivergenceWarning, Fixed, Network, Stop, datasets, train
+from oracles import exactly, flat_gradient
 
 XOR = datasets.xor()
 NETWORK = Network([2, 4, 1], output="sigmoid")

@@ -5,8 +5,8 @@ import ctypes.util
 from typing import Any
 
 import numpy as np
-from harness import Contender
 
+from harness import Contender
 from mlpcore import Network
 
 _CONNECTION = np.dtype([("from", "u4"), ("to", "u4"), ("weight", "f4")])

@@ -6,8 +6,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from harness import Contender, repeated
 
+from harness import Contender, repeated
 from mlpcore import Network
 
 jax.config.update("jax_enable_x64", True)

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from harness import Contender, blas_threads, repeated
 from sklearn.neural_network import MLPRegressor
 
+from harness import Contender, blas_threads, repeated
 from mlpcore import Network
 from mlpcore.cli.numpy_baseline import NumpyTrainer
 

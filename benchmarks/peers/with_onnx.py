@@ -3,9 +3,9 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from harness import Contender, repeated
 
 import mlpcore
+from harness import Contender, repeated
 
 
 def predictor(network: mlpcore.Network, X: np.ndarray, threads: int) -> Contender:

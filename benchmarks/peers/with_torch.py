@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from harness import Contender, repeated
 
+from harness import Contender, repeated
 from mlpcore import Network
 
 _ACTIVATIONS = {

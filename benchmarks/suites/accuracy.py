@@ -1,8 +1,8 @@
 """Test error and fit time at default settings, over a folder of tables.
 
-The folder has an index.csv with the columns `name`, `task` and `rows`, and a <name>.csv for each, with the
-label in `target`. The error is the error rate, or RMSE over the test target's deviation, and a
-score is the geometric mean of (error + 0.01).
+The folder has an index.csv with the columns `name`, `task` and `rows`, and a <name>.csv for each,
+with the label in `target`. The error is the error rate, or RMSE over the test target's deviation,
+and a score is the geometric mean of (error + 0.01).
 """
 
 import time
@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import Report, duration, geometric_mean, verdict
 from sklearn import neural_network
 from sklearn.compose import (
     TransformedTargetRegressor,
@@ -25,6 +24,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import mlpcore
+from harness import Report, duration, geometric_mean, verdict
 
 SMALL_ROWS = 12_000
 

@@ -16,10 +16,9 @@ from harness import (
     times,
     verdict,
 )
+from mlpcore import Fixed, Network
 from peers import with_jax, with_numpy, with_torch
 from suites.common import OURS, fastest_peer, our_trainers, require_equal_progress
-
-from mlpcore import Fixed, Network
 
 SHAPES = [
     ([16, 100, 26], 200),

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from harness import THREADS, Contender, require_agreement
 
+from harness import THREADS, Contender, require_agreement
 from mlpcore import Network, Stop, loss_and_gradient, train
 
 OURS = "mlpcore"

@@ -13,6 +13,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import datasets, neural_network
+
+import mlpcore
 from harness import (
     THREADS,
     Report,
@@ -24,10 +27,7 @@ from harness import (
     times,
     verdict,
 )
-from sklearn import datasets, neural_network
 from suites.common import OURS
-
-import mlpcore
 
 SETTINGS = {
     "hidden_layer_sizes": (100,),
@@ -144,9 +144,14 @@ def files_and_commands(row: Callable[..., None], folder: Path) -> None:
         "import pandas, pickle; X = pandas.read_csv('data.csv', engine='pyarrow'); y = X.pop('y'); "
     )
     scripts = {
-        "predict model.safetensors data.csv --out out.csv": "pandas.Series(pickle.load(open('model.pickle', 'rb')).predict(X)).to_csv('out.csv')",
-        "train data.csv --target y --out new.safetensors --layers 100 --direction adam --max-iter 20 --holdout 0": (
-            f"from sklearn.neural_network import MLPRegressor as M; pickle.dumps(M(max_iter=20, **{SETTINGS}).fit(X, y))"
+        "predict model.safetensors data.csv --out out.csv": (
+            "model = pickle.load(open('model.pickle', 'rb')); "
+            "pandas.Series(model.predict(X)).to_csv('out.csv')"
+        ),
+        "train data.csv --target y --out new --layers 100 --direction adam "
+        "--max-iter 20 --holdout 0": (
+            "from sklearn.neural_network import MLPRegressor as M; pickle.dumps(M(max_iter=20, "
+            f"**{SETTINGS}).fit(X, y))"
         ),
     }
     for command, script in scripts.items():

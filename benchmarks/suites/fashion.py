@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from harness import Report, duration, timed, times, verdict
-from peers import with_torch
 
+from harness import Report, duration, timed, times, verdict
 from mlpcore import Adam, Fixed, Network, Stop, datasets, train
+from peers import with_torch
 
 FOLDER = Path("/usr/share/datasets/fashion-mnist")
 EPOCHS, BATCH, RATE, WANTED = 6, 256, 3e-3, 0.885
@@ -71,6 +71,8 @@ def run(report: Report, options: Namespace) -> None:
     accuracy = np.mean(trained.predict(X_test).argmax(axis=1) == y_test)
     peer_accuracy = np.mean(model(torch.from_numpy(X_test)).argmax(dim=1).numpy() == y_test)
     report.say(
-        f"{EPOCHS} epochs of Adam reach {accuracy:.1%} test accuracy in {duration(ours)}, and PyTorch {peer_accuracy:.1%} in "
-        f"{duration(theirs)}: {times(theirs / ours)} sooner (target: {verdict('88.5%, and sooner', accuracy >= WANTED and ours < theirs)})."
+        f"{EPOCHS} epochs of Adam reach {accuracy:.1%} test accuracy in {duration(ours)}, and "
+        f"PyTorch {peer_accuracy:.1%} in "
+        f"{duration(theirs)}: {times(theirs / ours)} sooner (target: "
+        f"{verdict('88.5%, and sooner', accuracy >= WANTED and ours < theirs)})."
     )

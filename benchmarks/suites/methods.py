@@ -3,6 +3,7 @@
 from argparse import Namespace
 from functools import partial
 
+import mlpcore
 from harness import (
     THREADS,
     Report,
@@ -15,11 +16,9 @@ from harness import (
     times,
     verdict,
 )
+from mlpcore import Adaptive, Fixed, Network, Parabolic, Stop, Wolfe
 from peers import with_numpy, with_torch
 from suites.common import OURS, our_trainers, require_equal_progress
-
-import mlpcore
-from mlpcore import Adaptive, Fixed, Network, Parabolic, Stop, Wolfe
 
 METHODS = [
     ("steepest", Fixed(0.1)),
@@ -84,7 +83,8 @@ def run(report: Report, options: Namespace) -> None:
                     )
                 elif isinstance(step, Parabolic):
                     passes = (cost - 1) / forward
-                    outcome = f"a gradient and {passes:.1f} forward passes; {verdict('2.5', passes <= 2.5)}"
+                    target = verdict("2.5", passes <= 2.5)
+                    outcome = f"a gradient and {passes:.1f} forward passes; {target}"
                 elif direction == "lbfgs":
                     counts: list[int] = []
                     mlpcore.train(

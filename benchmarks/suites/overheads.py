@@ -13,6 +13,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+
+import mlpcore
 from harness import (
     Report,
     by_library,
@@ -25,11 +27,9 @@ from harness import (
     times,
     verdict,
 )
+from mlpcore import Fixed, Network, Stop, reference
 from peers import with_numpy
 from suites.common import OURS, our_trainers
-
-import mlpcore
-from mlpcore import Fixed, Network, Stop, reference
 
 
 def xor_call(row: Callable[..., None]) -> None:
@@ -125,7 +125,10 @@ def two_threads(row: Callable[..., None], busy: bool) -> None:
 
 
 def importing(row: Callable[..., None]) -> None:
-    script = "import numpy, time; start = time.perf_counter(); import mlpcore; print(time.perf_counter() - start)"
+    script = (
+        "import numpy, time; start = time.perf_counter(); "
+        "import mlpcore; print(time.perf_counter() - start)"
+    )
     seconds = min(float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(7))
     row("`import mlpcore`, after NumPy", duration(seconds), verdict("30 ms", seconds < 0.03))
 

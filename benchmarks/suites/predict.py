@@ -19,10 +19,9 @@ from harness import (
     times,
     verdict,
 )
+from mlpcore import Network
 from peers import with_jax, with_numpy, with_onnx, with_torch
 from suites.common import OURS, fastest_peer
-
-from mlpcore import Network
 
 SHAPES = [([16, 100, 26], 20_000), ([8, 32, 32, 1], 20_000), ([784, 256, 128, 10], 12_800)]
 PEERS = ("ONNX Runtime", "NumPy", "PyTorch", "JAX")

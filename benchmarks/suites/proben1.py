@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import Report, duration, timed, verdict
 
+from harness import Report, duration, timed, verdict
 from mlpcore import Network, Rprop, Stop, train
 
 RUNS = 60

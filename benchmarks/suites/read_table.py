@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from harness import Report, duration, race, repeated, require_agreement, times, verdict
 
+from harness import Report, duration, race, repeated, require_agreement, times, verdict
 from mlpcore.tables import read_table
 
 

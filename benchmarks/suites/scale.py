@@ -9,9 +9,9 @@ from argparse import Namespace
 from typing import Any
 
 import numpy as np
-from harness import Report, duration, times, verdict
 
 import mlpcore
+from harness import Report, duration, times, verdict
 
 NETWORK = mlpcore.Network([16, 64, 32, 1], "tanh", dtype="float32")
 
@@ -24,8 +24,8 @@ def mark(progress):
     status = dict(line.split(":") for line in open("/proc/self/status"))
     marks.append((time.perf_counter(), int(status["RssAnon"].split()[0]) / 1024))
 network = mlpcore.Network([16, 64, 32, 1], "tanh", dtype="float32")
-mlpcore.train(network, data[:, :16], data[:, 16], direction="adam", batch_size=json.loads(sys.argv[3]),
-              stop=mlpcore.Stop(iterations=4), callback=mark)
+mlpcore.train(network, data[:, :16], data[:, 16], direction="adam",
+              batch_size=json.loads(sys.argv[3]), stop=mlpcore.Stop(iterations=4), callback=mark)
 print(np.diff(marks, axis=0)[:, 0].min(), np.max(marks, axis=0)[1])
 """
 
@@ -107,8 +107,10 @@ def cluster(report: Report) -> None:
     local, local_loss = iteration(X, Y)
     np.testing.assert_allclose(remote_loss, local_loss, rtol=1e-4)
     report.say(
-        f"On two single-thread Dask workers and 5 million rows in 8 chunks, an iteration takes {duration(remote)}, {times(remote / local)} the "
-        f"local two-thread time (target: {verdict('1.3×', remote <= 1.3 * local)}). With 8 tiny chunks it takes {duration(overhead)}."
+        "On two single-thread Dask workers and 5 million rows in 8 chunks, an iteration takes "
+        f"{duration(remote)}, {times(remote / local)} the "
+        f"local two-thread time (target: {verdict('1.3×', remote <= 1.3 * local)}). With 8 tiny "
+        f"chunks it takes {duration(overhead)}."
     )
 
 

@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+from sklearn.neural_network import MLPRegressor
+from sklearn.preprocessing import scale
+
 from harness import (
     THREADS,
     Contender,
@@ -21,12 +24,9 @@ from harness import (
     times,
     verdict,
 )
-from peers import with_torch
-from sklearn.neural_network import MLPRegressor
-from sklearn.preprocessing import scale
-from suites.common import OURS, our_trainers
-
 from mlpcore import Network, Stop, datasets, loss_and_gradient, train
+from peers import with_torch
+from suites.common import OURS, our_trainers
 
 TABLES = ("energy", "airfoil", "kin8nm", "naval")
 SEEDS = range(5)
@@ -130,7 +130,8 @@ def run(report: Report, options: Namespace) -> None:
             )
     mean = geometric_mean(ratios)
     report.say(
-        f"Geometric mean: {times(mean)} sooner (target: {verdict('20×', mean >= 20)}). mlpcore's times are medians of {len(SEEDS)} seeds."
+        f"Geometric mean: {times(mean)} sooner (target: {verdict('20×', mean >= 20)}). mlpcore's "
+        f"times are medians of {len(SEEDS)} seeds."
     )
     for name, (X, Y), sizes in (
         ("Two spirals", datasets.two_spirals(), [2, 16, 16, 1]),
@@ -139,5 +140,6 @@ def run(report: Report, options: Namespace) -> None:
         seconds, results = to_loss(X, Y, sizes, Stop(loss=0.12 / len(X), iterations=300), 50)
         assert all((result.network.predict(X).round() == Y).all() for result in results)
         report.say(
-            f"{name}, every row right, with LM and restarts on {sizes}: {duration(seconds)} (target: {verdict('1 s', seconds < 1)})."
+            f"{name}, every row right, with LM and restarts on {sizes}: {duration(seconds)} "
+            f"(target: {verdict('1 s', seconds < 1)})."
         )

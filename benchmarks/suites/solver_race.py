@@ -3,11 +3,11 @@
 from argparse import Namespace
 
 import numpy as np
-from harness import Report, timed
 from matplotlib.figure import Figure
 from sklearn.datasets import make_friedman1
 from sklearn.preprocessing import scale
 
+from harness import Report, timed
 from mlpcore import Adaptive, Fixed, Network, Stop, datasets, train
 
 SOLVERS = {

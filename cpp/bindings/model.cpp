@@ -51,11 +51,14 @@ void require_width(const Model<T>& model, const Rows& rows) {
 // The short way, for a plain array and too little work to repay threads or releasing the GIL.
 // Anything else, bad input included, gives None, and Python takes the long way.
 template <class T>
-py::object predict_small(const Model<T>& model, py::handle input, py::handle encoding, py::handle threads) {
+py::object predict_small(const Model<T>& model, py::handle input, py::handle encoding,
+                         py::handle threads) {
     const Architecture<T>& architecture = *model.architecture;
     if (Py_TYPE(input.ptr()) != py::detail::npy_api::get().PyArray_Type_) return py::none();
     int overflow;
-    const auto positive = [&](PyObject* n) { return PyLong_CheckExact(n) && PyLong_AsLongAndOverflow(n, &overflow) > 0; };
+    const auto positive = [&](PyObject* n) {
+        return PyLong_CheckExact(n) && PyLong_AsLongAndOverflow(n, &overflow) > 0;
+    };
     if (!threads.is_none() && !positive(threads.ptr())) return py::none();
     Rows rows = view_rows(py::reinterpret_borrow<py::array>(input));
     if (!encoding.is_none()) rows.encoding = encoding.cast<const Encoding*>();

@@ -25,7 +25,8 @@ constexpr Kernels<T> kTable = {
     transpose<T>,
     within<T>,
     dot<T>,
-    multiply<T>, combine<T>,
+    multiply<T>,
+    combine<T>,
     adam<T>,
     rprop<T>,
 };

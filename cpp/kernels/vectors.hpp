@@ -24,7 +24,8 @@ template <class T>
 void multiply(T* out, const T* x, const T* y, Index size, Index terms, Index stride) {
     each_element<T>(size, [=](auto get, auto put) { put(out, get(x) * get(y)); });
     for (Index at = stride; at < terms * stride; at += stride) {
-        each_element<T>(size, [=](auto get, auto put) { put(out, get(out) + get(x + at) * get(y + at)); });
+        each_element<T>(
+            size, [=](auto get, auto put) { put(out, get(out) + get(x + at) * get(y + at)); });
     }
 }
 

@@ -61,7 +61,8 @@ struct Architecture {
         for (std::size_t r = 1; r < sizes.size(); ++r) {
             const auto& activation = find(kernels<T>().activations, activations[r - 1]);
             require_in_range(width, 1);
-            layers.push_back({width, sizes[r], parameters, units, &activation, activations[r - 1] == "relu"});
+            layers.push_back(
+                {width, sizes[r], parameters, units, &activation, activations[r - 1] == "relu"});
             add_block(width * sizes[r], true);
             add_block(sizes[r], false);
             units += width + 1;

@@ -14,7 +14,9 @@ constexpr Index kTaskRows = 64;
 constexpr Index kChunkFactors = Index{1} << 19;
 
 // Cuts `total` into near-equal parts that fill the kernel's blocks of 4 × 3.
-Index even_part(Index total, Index most) { return round_up(ceil_div(total, ceil_div(total, most)), 12); }
+Index even_part(Index total, Index most) {
+    return round_up(ceil_div(total, ceil_div(total, most)), 12);
+}
 
 }  // namespace
 
@@ -32,12 +34,14 @@ void GaussNewton<T>::Pairs::each(Visit visit) const {
 }
 
 template <class T>
-GaussNewton<T>::GaussNewton(const Architecture<T>& architecture, const Examples& examples, Team& team)
+GaussNewton<T>::GaussNewton(const Architecture<T>& architecture, const Examples& examples,
+                            Team& team)
     : architecture_(architecture),
       examples_(examples),
       team_(team),
       factor_count_(architecture.units * (1 + architecture.outputs)),
-      chunk_rows_(round_up(std::clamp(kChunkFactors / factor_count_, Index{1}, examples.inputs.rows), kSliceRows)),
+      chunk_rows_(round_up(
+          std::clamp(kChunkFactors / factor_count_, Index{1}, examples.inputs.rows), kSliceRows)),
       factors_(chunk_rows_ / kSliceRows * factor_count_ * kStride),
       workspaces_(kMaxThreads) {
     if (architecture.waves.present) {
@@ -46,16 +50,21 @@ GaussNewton<T>::GaussNewton(const Architecture<T>& architecture, const Examples&
     // A task's size changes no element's rounding, so it may suit the threads: a few for each.
     const auto size = static_cast<double>(architecture.parameters);
     const double threads = team.threads_for(size * size * static_cast<double>(chunk_rows_));
-    const Index most = std::clamp(static_cast<Index>(size / std::sqrt(6 * threads)) / 12 * 12, Index{12}, kMostPairs);
+    const Index most = std::clamp(static_cast<Index>(size / std::sqrt(6 * threads)) / 12 * 12,
+                                  Index{12}, kMostPairs);
     const Index units = architecture.units;
     for (const Layer<T>& first : architecture.layers) {
         for (const Layer<T>* second = &first; second <= &architecture.layers.back(); ++second) {
             Pairs inputs{first.unit, first.inputs + 1, second->unit, second->inputs + 1, 1};
-            Pairs deltas{units + first.output_unit(), first.outputs, units + second->output_unit(), second->outputs, architecture.outputs};
+            Pairs deltas{units + first.output_unit(), first.outputs, units + second->output_unit(),
+                         second->outputs, architecture.outputs};
             for (; inputs.begin < inputs.total(); inputs.begin += inputs.count) {
-                inputs.count = std::min(even_part(inputs.total(), most), inputs.total() - inputs.begin);
-                for (deltas.begin = 0; deltas.begin < deltas.total(); deltas.begin += deltas.count) {
-                    deltas.count = std::min(even_part(deltas.total(), most), deltas.total() - deltas.begin);
+                inputs.count =
+                    std::min(even_part(inputs.total(), most), inputs.total() - inputs.begin);
+                for (deltas.begin = 0; deltas.begin < deltas.total();
+                     deltas.begin += deltas.count) {
+                    deltas.count =
+                        std::min(even_part(deltas.total(), most), deltas.total() - deltas.begin);
                     tasks_.push_back({&first, second, inputs, deltas});
                 }
             }
@@ -70,9 +79,12 @@ double* GaussNewton<T>::factor(Index slice, Index index) {
 
 // Rows [first, first + count) go to `place` in the chunk, with zeros after them to fill a vector.
 template <class T>
-void GaussNewton<T>::store_factors(const T* parameters, double scale, Index first, Index count, Index place, int slot) {
+void GaussNewton<T>::store_factors(const T* parameters, double scale, Index first, Index count,
+                                   Index place, int slot) {
     auto& held = workspaces_[static_cast<std::size_t>(slot)].tile;
-    if (!held) held = std::make_unique<Tile<T>>(architecture_, examples_.inputs, kTaskRows, Tile<T>::kJacobian, team_, slot);
+    if (!held)
+        held = std::make_unique<Tile<T>>(architecture_, examples_.inputs, kTaskRows,
+                                         Tile<T>::kJacobian, team_, slot);
     Tile<T>& tile = *held;
     tile.each_piece(first, count, [&](Index begin, Index rows) {
         const auto destination = [&](Index index) {
@@ -84,7 +96,8 @@ void GaussNewton<T>::store_factors(const T* parameters, double scale, Index firs
         for (Index i = 0; i < rows; ++i) roots[i] = std::sqrt(scale * examples_.weight(begin + i));
         tile.load({begin, rows}, false);
         tile.forward(parameters, true);
-        for (Index k = 0; k < architecture_.layers.back().output_unit(); ++k) std::copy_n(tile.values(k), rows, destination(k));
+        for (Index k = 0; k < architecture_.layers.back().output_unit(); ++k)
+            std::copy_n(tile.values(k), rows, destination(k));
         tile.each_output(parameters, false, [&](Index output) {
             for (const Layer<T>& layer : architecture_.layers) {
                 for (Index j = layer.output_unit(); j < layer.output_unit() + layer.outputs; ++j) {
@@ -100,23 +113,29 @@ void GaussNewton<T>::store_factors(const T* parameters, double scale, Index firs
 template <class T>
 void GaussNewton<T>::expand(const Pairs& pairs, Index slice, Index rows, double* panel) {
     pairs.each([&](Index place, Index first, Index second) {
-        kernels<double>().multiply(panel + place * kStride, factor(slice, pairs.first_at + first), factor(slice, pairs.second_at + second),
-                                   rows, pairs.terms, architecture_.units * kStride);
+        kernels<double>().multiply(panel + place * kStride, factor(slice, pairs.first_at + first),
+                                   factor(slice, pairs.second_at + second), rows, pairs.terms,
+                                   architecture_.units * kStride);
     });
 }
 
 template <class T>
-void GaussNewton<T>::accumulate(const Task& task, Index rows, Store store, SquareMatrix& result, int slot) {
+void GaussNewton<T>::accumulate(const Task& task, Index rows, Store store, SquareMatrix& result,
+                                int slot) {
     constexpr Index kPanel = kMostPairs * kStride;
-    double* const inputs = workspaces_[static_cast<std::size_t>(slot)].memory.reserve(2 * kPanel + kMostPairs * kMostPairs);
+    double* const inputs = workspaces_[static_cast<std::size_t>(slot)].memory.reserve(
+        2 * kPanel + kMostPairs * kMostPairs);
     double *const deltas = inputs + kPanel, *const sums = deltas + kPanel;
     for (Index slice = 0; slice * kSliceRows < rows; ++slice) {
-        const Index count = round_up(std::min(kSliceRows, rows - slice * kSliceRows), kernels<double>().lanes);
+        const Index count =
+            round_up(std::min(kSliceRows, rows - slice * kSliceRows), kernels<double>().lanes);
         expand(task.inputs, slice, count, inputs);
         expand(task.deltas, slice, count, deltas);
-        kernels<double>().dots({inputs, kStride, 1, deltas, kStride, sums, kMostPairs, task.inputs.count, task.deltas.count, count,
+        kernels<double>().dots({inputs, kStride, 1, deltas, kStride, sums, kMostPairs,
+                                task.inputs.count, task.deltas.count, count,
                                 slice == 0 ? Store::assign : Store::add});
-        team_.pace(slot, static_cast<double>(2 * (task.inputs.count + task.deltas.terms) * task.deltas.count * count));
+        team_.pace(slot, static_cast<double>(2 * (task.inputs.count + task.deltas.terms) *
+                                             task.deltas.count * count));
     }
     task.inputs.each([&](Index u, Index k1, Index k2) {
         const Index top = task.first->offset + k1 * task.first->outputs;
@@ -136,13 +155,17 @@ void GaussNewton<T>::operator()(const T* parameters, double scale, SquareMatrix&
     const double row_work = architecture_.row_work * static_cast<double>(2 + architecture_.outputs);
     for (Index first = 0; first < rows; first += chunk_rows_) {
         const Index count = std::min(chunk_rows_, rows - first);
-        team_.run(ceil_div(count, kTaskRows), row_work * static_cast<double>(count), [&](Index task, int slot) {
-            const Index place = task * kTaskRows;
-            store_factors(parameters, scale, first + place, std::min(kTaskRows, count - place), place, slot);
-        });
-        team_.run(static_cast<Index>(tasks_.size()), size * size * static_cast<double>(count), [&](Index task, int slot) {
-            accumulate(tasks_[static_cast<std::size_t>(task)], count, first == 0 ? Store::assign : Store::add, result, slot);
-        });
+        team_.run(ceil_div(count, kTaskRows), row_work * static_cast<double>(count),
+                  [&](Index task, int slot) {
+                      const Index place = task * kTaskRows;
+                      store_factors(parameters, scale, first + place,
+                                    std::min(kTaskRows, count - place), place, slot);
+                  });
+        team_.run(static_cast<Index>(tasks_.size()), size * size * static_cast<double>(count),
+                  [&](Index task, int slot) {
+                      accumulate(tasks_[static_cast<std::size_t>(task)], count,
+                                 first == 0 ? Store::assign : Store::add, result, slot);
+                  });
     }
 }
 

@@ -34,7 +34,9 @@ private:
         Index begin = 0, count = 0;
 
         bool ordered() const { return first_at == second_at; }
-        Index total() const { return ordered() ? first_count * (first_count + 1) / 2 : first_count * second_count; }
+        Index total() const {
+            return ordered() ? first_count * (first_count + 1) / 2 : first_count * second_count;
+        }
 
         // Calls visit(place, first, second) for each.
         template <class Visit>
@@ -51,7 +53,8 @@ private:
         Buffer<double> memory;
     };
 
-    void store_factors(const T* parameters, double scale, Index first, Index count, Index place, int slot);
+    void store_factors(const T* parameters, double scale, Index first, Index count, Index place,
+                       int slot);
     double* factor(Index slice, Index index);
     void expand(const Pairs& pairs, Index slice, Index rows, double* panel);
     void accumulate(const Task& task, Index rows, Store store, SquareMatrix& result, int slot);

@@ -87,7 +87,8 @@ double LossSum<T>::sum_leaf(const Pass& pass, Index leaf, T* gradient, int slot)
     if (pass.leaves > 1) {
         // Leaves begin on whole vectors. The first, which the calling thread takes, is no shorter
         // than any other, since the workers start later.
-        const Index group = kernels<T>().lanes * (pass.leaves > 2 ? 2 : 1), groups = ceil_div(rows, group);
+        const Index group = kernels<T>().lanes * (pass.leaves > 2 ? 2 : 1),
+                    groups = ceil_div(rows, group);
         begin = ceil_div(groups * leaf, pass.leaves) * group;
         rows = std::min(rows, ceil_div(groups * (leaf + 1), pass.leaves) * group) - begin;
     }

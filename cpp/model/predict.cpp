@@ -39,7 +39,8 @@ template <class T>
 bool predict_row(const Model<T>& model, const Rows& inputs, T* outputs) {
     constexpr Index kWidest = 1024, kRoom = kWidest + 1 + kCacheLine / Index{sizeof(T)};
     const Architecture<T>& architecture = *model.architecture;
-    if (architecture.waves.present || inputs.sparse() || std::max(architecture.inputs, architecture.widest) > kWidest ||
+    if (architecture.waves.present || inputs.sparse() ||
+        std::max(architecture.inputs, architecture.widest) > kWidest ||
         architecture.parameters > kWidest * kWidest) {
         return false;
     }
@@ -51,8 +52,8 @@ bool predict_row(const Model<T>& model, const Rows& inputs, T* outputs) {
     require_finite(in, {1, architecture.inputs, kRoom});
     for (const Layer<T>& layer : architecture.layers) {
         in[layer.inputs] = 1;
-        k.product({in, 0, 1, model.parameters.data() + layer.offset, layer.outputs, out, 0, 1, layer.outputs,
-                   layer.inputs + 1, Store::assign});
+        k.product({in, 0, 1, model.parameters.data() + layer.offset, layer.outputs, out, 0, 1,
+                   layer.outputs, layer.inputs + 1, Store::assign});
         if (layer.activation->couple == nullptr) {
             layer.activation->apply(out, nullptr, {1, layer.outputs, kRoom}, architecture.slope);
         } else {

@@ -3,8 +3,9 @@
 namespace mlpcore {
 namespace {
 
-// More rows spread the cost of reading the weights and of adding to the gradient, and fewer keep the
-// values in cache. Weights that fit the L2 cache are cheap to read again, so the values come first.
+// More rows spread the cost of reading the weights and of adding to the gradient, and fewer keep
+// the values in cache. Weights that fit the L2 cache are cheap to read again, so the values come
+// first.
 template <class T>
 Index tile_rows(const Architecture<T>& architecture, bool values_only) {
     constexpr Index kBytes = sizeof(T), kHalfL2 = 256 * 1024;
@@ -129,7 +130,8 @@ void Tile<T>::forward(const T* parameters, bool derivatives, bool logits) {
         }
         const bool linear = rectified || (logits && &layer == &architecture_.layers.back());
         const Activation<T>& activation = linear ? identity_ : *layer.activation;
-        activation.apply(outputs, derivatives ? deltas(layer.output_unit()) : nullptr, shape(layer.outputs), architecture_.slope);
+        activation.apply(outputs, derivatives ? deltas(layer.output_unit()) : nullptr,
+                         shape(layer.outputs), architecture_.slope);
         team_.pace(slot_, static_cast<double>(rows * (layer.inputs + 8) * layer.outputs));
     }
 }

@@ -52,7 +52,8 @@ def require_shape(name: str, shape: tuple[int, ...], width: int, role: str) -> N
                 else "; write one row as [row]"
             )
         raise ValueError(
-            f"{name} must have shape (rows, {width}), a column for each {role} of the network, got {shape}{hint}"
+            f"{name} must have shape (rows, {width}), a column for each {role} of the network, "
+            f"got {shape}{hint}"
         )
 
 

@@ -96,7 +96,8 @@ class Checkpoint:
         for name, value in self._settings.items():
             if settings.get(name, value) != value:
                 raise ValueError(
-                    f"checkpoint {self._path} was made with other settings: {name} was {settings[name]}, and is now {value}{advice}"
+                    f"checkpoint {self._path} was made with other settings: {name} was "
+                    f"{settings[name]}, and is now {value}{advice}"
                 )
 
 

@@ -104,7 +104,8 @@ def _check_metadata(name: str, metadata: dict[str, str], kinds: tuple[str, ...])
         raise FileFormatError(f"{name} is a safetensors file, but mlpcore did not write it")
     if (version := int(metadata["format_version"])) > FORMAT_VERSION:
         raise FileFormatError(
-            f"{name} has format version {version}, which is newer than this mlpcore reads ({FORMAT_VERSION}); upgrade mlpcore"
+            f"{name} has format version {version}, which is newer than this mlpcore reads "
+            f"({FORMAT_VERSION}); upgrade mlpcore"
         )
     if metadata["kind"] not in kinds:
         raise FileFormatError(

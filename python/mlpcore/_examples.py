@@ -102,7 +102,8 @@ class Examples:
         self._targets.explain(
             lowest,
             highest,
-            f"outside the range [{lowest:g}, {highest:g}] that the {self._output!r} output can reach; "
+            f"outside the range [{lowest:g}, {highest:g}] that the {self._output!r} output can "
+            "reach; "
             "scale the targets, or use output='identity'",
         )
         if self._output != "softmax" or self._targets.array is None:
@@ -111,7 +112,8 @@ class Examples:
             sums = piece.sum(axis=1, dtype=np.float64)
             if abs(sums[row := np.argmax(abs(sums - 1))] - 1) > 0.019:
                 raise ValueError(
-                    f"{self._targets.name}[{first + row}] adds up to {sums[row]:g}, but a 'softmax' output "
+                    f"{self._targets.name}[{first + row}] adds up to {sums[row]:g}, but a "
+                    "'softmax' output "
                     "adds up to 1; for independent labels, use output='sigmoid'"
                 )
 

@@ -97,7 +97,8 @@ def require_memory(size: float, what: str, advice: str = "") -> None:
     """Refuse to go on if `size` bytes are not there: Linux would grant them, then kill us."""
     if size > 64e6 and size > (available := available_memory()):
         raise TooLargeError(
-            f"{what} needs {size / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB are available{advice}"
+            f"{what} needs {size / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB are "
+            f"available{advice}"
         )
 
 

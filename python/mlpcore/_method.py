@@ -88,7 +88,9 @@ class Method(NamedTuple):
     def step_work(self, layout: Layout, rows: int) -> float:
         """In multiply-adds of a forward pass."""
         count = layout.parameter_count
-        return count * (self.batch_size or rows) * (count / 6 if isinstance(self.direction, LM) else 1)
+        return (
+            count * (self.batch_size or rows) * (count / 6 if isinstance(self.direction, LM) else 1)
+        )
 
     def require_memory(self, layout: Layout, threads: int) -> None:
         count = layout.parameter_count
@@ -99,7 +101,9 @@ class Method(NamedTuple):
         size = count * layout.numpy_dtype.itemsize * (14 + 4 * memory + 6 * threads)
         advice = ""
         if isinstance(self.direction, LM):
-            size += 8 * (2 * count * count + 2**21 + 264 * (1 + layout.sizes[-1]) * sum(layout.sizes))
+            size += 8 * (
+                2 * count * count + 2**21 + 264 * (1 + layout.sizes[-1]) * sum(layout.sizes)
+            )
             advice = "; 'lbfgs' and 'adam' need far less"
         require_memory(size, f"training {count:,} parameters with {self.direction.name!r}", advice)
 
@@ -139,10 +143,12 @@ def _step_for(direction: Direction, step: Any, batch_size: int) -> StepRule:
     if rule.name not in direction.rules:
         allowed = " or ".join(name.title() for name in direction.rules) or "step=None"
         raise ValueError(
-            f"direction {direction.name!r} cannot use the {given} step rule, as {direction.why_not}; use {allowed}"
+            f"direction {direction.name!r} cannot use the {given} step rule, as "
+            f"{direction.why_not}; use {allowed}"
         )
     if batch_size and not isinstance(rule, Fixed):
         raise ValueError(
-            f"the {given} step rule compares losses over all rows, so it cannot be used with batch_size={batch_size}; use Fixed"
+            f"the {given} step rule compares losses over all rows, so it cannot be used with "
+            f"batch_size={batch_size}; use Fixed"
         )
     return rule

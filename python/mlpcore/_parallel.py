@@ -12,7 +12,7 @@ def run_jobs(
     """Call job(0), job(1) and so on, starting them in order until one returns False.
 
     After an exception, `cancel` ends the jobs that are running, and the exception is raised here.
-    The threads are daemons, unlike an executor's, so that they never hold up the interpreter's exit.
+    The threads are daemons, unlike an executor's, so they never hold up the interpreter's exit.
     """
     numbers = iter(range(count))
     errors: list[BaseException] = []

@@ -67,7 +67,7 @@ class Training:
         )
 
     def run(self, deadline: float = math.inf) -> Result:
-        """`deadline` is on the clock of `time.monotonic`, and `Stop.seconds` may bring it forward."""
+        """`deadline` is on the clock of `time.monotonic`. `Stop.seconds` may bring it forward."""
         seconds = self._task.stop.seconds
         self._deadline = deadline if seconds is None else min(deadline, time.monotonic() + seconds)
         try:

@@ -54,6 +54,7 @@ class Run:
         self._earlier = start if isinstance(start, Snapshot) else None
         self._earlier_iterations = start.history.shape[1] - 1 if isinstance(start, Snapshot) else 0
         self.iterations = self._earlier_iterations
+        self.latest: tuple[float, ...] = ()  # loss, gradient norm, step and validation loss
         self._ended = start.ended if isinstance(start, Snapshot) else None
         self.notes = dict(start.notes) if isinstance(start, Snapshot) else {}
         method = task.method
@@ -113,7 +114,7 @@ class Run:
         latest = self._trainer.latest()
         self.iterations = self._earlier_iterations + latest[0]
         self._since_best = latest[1]
-        self.latest: tuple[float, ...] = latest[2:]
+        self.latest = latest[2:]
 
     def _reason(self) -> Reason | None:
         return self._ended or self.task.stop.met(
@@ -181,7 +182,8 @@ class Run:
         step = self.task.method.step
         if self.iterations == 0:
             return (
-                f"Training diverged before the first step: the loss or its gradient overflows {self._layout.dtype}. "
+                "Training diverged before the first step: the loss or its gradient overflows "
+                f"{self._layout.dtype}. "
                 "The data or the weights are too large; scale them."
             )
         if isinstance(step, Fixed) and self.task.method.direction.rules:
@@ -192,7 +194,8 @@ class Run:
             cause = "A step was too large and was kept: use Adaptive(undo=True)"
         else:
             cause = "The steps grew too large: scale the data, or try direction='lbfgs'"
-        return f"Training diverged at iteration {self.iterations}, with a loss of {self.latest[0]:.3g}. {cause}."
+        where = f"at iteration {self.iterations}, with a loss of {self.latest[0]:.3g}"
+        return f"Training diverged {where}. {cause}."
 
 
 _CAUSES = {

@@ -66,8 +66,8 @@ def one_hot(labels: ArrayLike, classes: ArrayLike | None = None) -> Array:
 def bundled(name: str) -> tuple[Array, Array]:
     """A data set that comes with scikit-learn, ready for `train`.
 
-    `name` is "digits", "iris", "wine", "breast_cancer" or "diabetes". Pixels are scaled to [0, 1] and
-    other inputs are standardised. Y is one-hot, except for "diabetes", where it is standardised.
+    `name` is "digits", "iris", "wine", "breast_cancer" or "diabetes". Pixels are scaled to [0, 1]
+    and other inputs are standardised. Y is one-hot, but standardised for "diabetes".
     """
     from sklearn import datasets, preprocessing
 

@@ -55,7 +55,8 @@ class Layout:
         layout = cls(widths, names, slope, _dtype_name(dtype), waves)
         if max(widths) > MAX_WIDTH or layout.parameter_count > _core.MAX_PARAMETERS:
             raise TooLargeError(
-                f"sizes {list(widths)} are too large: the limits are {MAX_WIDTH:,} units in a layer "
+                f"sizes {list(widths)} are too large: the limits are {MAX_WIDTH:,} units in a "
+                "layer "
                 f"and {_core.MAX_PARAMETERS:,} parameters in all"
             )
         return layout
@@ -106,7 +107,8 @@ def _activations(activation: Any, output: Any, layers: int) -> tuple[str, ...]:
         *activation, output = activation
     elif len(activation) != layers - 1:
         raise ValueError(
-            f"activation must have a name for each of {layers - 1} hidden layers, got {activation!r}"
+            f"activation must have a name for each of {layers - 1} hidden layers, got "
+            f"{activation!r}"
         )
     return (
         *(_checks.choice("activation", name, hidden_names) for name in activation),

@@ -52,7 +52,8 @@ def criterion_for(loss: Any, layout: Layout) -> Criterion:
         parameter = Huber.delta if name == "huber" else Quantile.quantile
     if name in _NEEDED_OUTPUTS and output not in (needed := _NEEDED_OUTPUTS[name]):
         raise ValueError(
-            f"loss={name!r} needs a network with output={needed[0]!r} or {needed[1]!r}, got {output!r}"
+            f"loss={name!r} needs a network with output={needed[0]!r} or {needed[1]!r}, got "
+            f"{output!r}"
         )
     if name == "cross_entropy":
         name, parameter = f"{output}_cross_entropy", layout.slope

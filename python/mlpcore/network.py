@@ -74,7 +74,8 @@ class Network:
         vectors = [numeric(f"biases[{r}]", vector) for r, vector in enumerate(biases)]
         if not matrices or len(matrices) != len(vectors):
             raise ValueError(
-                f"weights and biases must have one array for each layer, got {len(matrices)} and {len(vectors)}"
+                f"weights and biases must have one array for each layer, got {len(matrices)} and "
+                f"{len(vectors)}"
             )
         single = all(array.dtype == np.float32 for array in matrices + vectors)
         dtype = np.dtype("float32" if single else "float64")

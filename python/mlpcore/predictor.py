@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -119,9 +120,10 @@ class Predictor:
             return values.ravel() if target.flat else values
         if target.task == "multilabel":
             return (outputs > 0.5).astype(np.int64)
-        if outputs.shape[1] == 1:
-            return target.classes.take(outputs.ravel() > 0.5, mode="clip")
-        return target.classes.take(outputs.argmax(1))
+        codes: Array = outputs.ravel() > 0.5 if outputs.shape[1] == 1 else outputs.argmax(1)
+        return target.classes.take(
+            codes, mode="clip"
+        )  # with a single class, every code is that one
 
     def predict_proba(self, X: Any, threads: int | None = None) -> Array:
         """Probabilities of shape (rows, classes), in the order of `classes_`."""
@@ -139,13 +141,15 @@ class Predictor:
             return np.asarray(np.log(self.predict_proba(X, threads)))
 
     def to_estimator(self) -> MLPClassifier | MLPRegressor:
-        """A fitted scikit-learn estimator with this model, to use in a pipeline or train further."""
+        """A fitted scikit-learn estimator with this model, for a pipeline or more training."""
         import mlpcore
 
         estimator: MLPClassifier | MLPRegressor = getattr(mlpcore, self.estimator_name)(
             **self.settings
         )
-        estimator._adopt(self)
+        estimator._adopt(
+            replace(self, report=copy.deepcopy(self.report))
+        )  # training adds to its curves
         return estimator
 
     if not TYPE_CHECKING:
@@ -161,7 +165,8 @@ class Predictor:
             )
 
     def __repr__(self) -> str:
-        return f"Predictor({self.target.task}, {self.n_features_in_} columns, {len(self.networks)} networks)"
+        sizes = f"{self.n_features_in_} columns, {len(self.networks)} networks"
+        return f"Predictor({self.target.task}, {sizes})"
 
     def _outputs(self, X: Any, threads: int | None) -> Array:
         if len(self.networks) == 1 and not self.schema.has_text:

@@ -161,7 +161,7 @@ class Search:
 def parabolic_search(
     loss_at: Callable[[float], float], start: float, trial: float, shortest: float
 ) -> Search:
-    """Fit parabolas, moving the trials out or in until the lowest point lies within reach of them."""
+    """Fit parabolas, moving the trials out or in until the lowest point is within their reach."""
     reach, best, lowest = 8, 0.0, start
     points: tuple[tuple[float, float], ...] = ()
     trial = max(trial, reach**2 * shortest)

@@ -15,9 +15,9 @@ from mlpcore.stopping import Reason
 class History(NamedTuple):
     """Arrays of iterations + 1 entries: entry 0 is the start, and entry t follows iteration t.
 
-    With batches, `loss`, `gradient_norm` and `step` are means over the epoch. `step` is α: the first
-    layer's for `Fixed`, and the damping for `lm`. `validation_loss` is NaN without validation rows,
-    and leaves out the penalty.
+    With batches, `loss`, `gradient_norm` and `step` are means over the epoch. `step` is α: the
+    first layer's for `Fixed`, and the damping for `lm`. `validation_loss` is NaN without validation
+    rows, and leaves out the penalty.
     """
 
     loss: Array
@@ -36,7 +36,8 @@ class State(NamedTuple):
     vectors: dict[str, Array]
 
     def __repr__(self) -> str:
-        return f"State({self.network}, method={self.method!r}, iteration={self.scalars['iteration']:.0f})"
+        iteration = int(self.scalars["iteration"])
+        return f"State({self.network}, method={self.method!r}, {iteration=})"
 
 
 class RunSummary(NamedTuple):

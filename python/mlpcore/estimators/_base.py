@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import math
+import secrets
 import warnings
+from abc import ABC, abstractmethod
 from contextlib import ExitStack
-from itertools import pairwise
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from mlpcore import _checks, _core
-from mlpcore._arrays import Array, digest, is_sparse
-from mlpcore._examples import checked_weights, require_equal_rows, require_some_weight
-from mlpcore.estimators._data import Data, Sample, deal
+from mlpcore._arrays import Array, is_sparse
+from mlpcore._examples import checked_weights, require_equal_rows
+from mlpcore.estimators._data import Data, Problem, Sample, Table
 from mlpcore.estimators._fitted import FittedMLP
 from mlpcore.estimators._fitting import Fitting, Outcome
 from mlpcore.estimators._plain import fit_plain
@@ -23,24 +24,15 @@ from mlpcore.estimators._recipe import fit_recipe
 from mlpcore.estimators._scaling import robust_encoding, standard_encoding
 from mlpcore.estimators._schema import checked_table, fit_schema
 from mlpcore.estimators._settings import Settings, wants_plain
-from mlpcore.network import Network
 from mlpcore.predictor import Predictor, Target, explain_bad_table
 from mlpcore.preprocessing import Schema
 
 _SMALL_SPARSE_CELLS = 2**20  # a smaller sparse table is simply treated as dense
-# A checkpoint stays valid when these change. It has its own record of a seed that was drawn.
-_FREE_TO_CHANGE = (
-    "max_iter",
-    "max_time",
-    "stop",
-    "n_jobs",
-    "verbose",
-    "checkpoint",
-    "random_state",
-)
+
+Given: TypeAlias = tuple[Any, Any, Any]  # X, y and the weights
 
 
-class BaseMLP(FittedMLP):
+class BaseMLP(FittedMLP, ABC):
     def fit(
         self,
         X: Any,
@@ -68,12 +60,12 @@ class BaseMLP(FittedMLP):
 
     # What the classifier and the regressor each supply.
 
-    def _check_y(self, y: Any) -> Array:
-        raise NotImplementedError
+    @abstractmethod
+    def _check_y(self, y: Any) -> Array: ...
 
+    @abstractmethod
     def _fit_target(self, y: Array, classes: Any, earlier: Target | None, recipe: bool) -> Target:
         """What can be known of the target before the validation rows are set aside."""
-        raise NotImplementedError
 
     def _scale_target(self, target: Target, sample: Sample, more_to_come: bool) -> Target:
         return target
@@ -81,250 +73,160 @@ class BaseMLP(FittedMLP):
     def _weigh(self, sample: Sample, training_y: Array, target: Target, one_pass: bool) -> Sample:
         return sample
 
-    def _encode_y(self, y: Array, target: Target) -> Array:
-        raise NotImplementedError
+    @abstractmethod
+    def _encode_y(self, y: Array, target: Target) -> Array: ...
 
-    def _output_and_loss(self, target: Target) -> tuple[str, Any]:
-        raise NotImplementedError
+    @abstractmethod
+    def _output_and_loss(self, target: Target) -> tuple[str, Any]: ...
 
-    def _score_outputs(self, targets: Array, outputs: Array, weights: Array | None) -> float:
-        raise NotImplementedError
+    @abstractmethod
+    def _score_outputs(self, targets: Array, outputs: Array, weights: Array | None) -> float: ...
 
-    def _fit(
-        self,
-        given: tuple[Any, Any, Any],
-        held_out: tuple[Any, Any, Any] | None,
-        classes: Any,
-        one_pass: bool,
-    ) -> Self:
+    def _fit(self, given: Given, held_out: Given | None, classes: Any, one_pass: bool) -> Self:
         parameters = self._parameters()
         incremental = one_pass or _checks.flag("warm_start", self.warm_start)
-        earlier = self.__dict__.get("_predictor") if incremental else None
-        settings = Settings(parameters) if incremental or wants_plain(parameters) else None
+        earlier: Predictor | None = self.__dict__.get("_predictor") if incremental else None
+        settings = None
+        if incremental or wants_plain(parameters):
+            settings = Settings(parameters, incremental, one_pass)
+        if incremental and self.checkpoint is not None:
+            raise ValueError(
+                "checkpoint is for one whole fit; between warm starts or partial fits, use "
+                "mlpcore.save"
+            )
         fitting = self._new_fitting(continuing=earlier is not None)
-
-        X = given[0] if earlier else checked_table(given[0])
-        schema = earlier.schema if earlier else fit_schema(X)
-        sample = self._sample(schema, X, given[1], given[2], ("X", "y"))
-        validation = held_out and self._sample(schema, *held_out, ("X_val", "y_val"))
-        target = self._fit_target(sample.y, classes, earlier and earlier.target, settings is None)
-        training_y = sample.y
-        sample = _without_weightless(self._weigh(sample, training_y, target, one_pass))
-        validation = validation and _without_weightless(
-            self._weigh(validation, training_y, target, one_pass)
-        )
+        table = self._read(given, held_out, classes, earlier, settings)
 
         with ExitStack() as stack:
-            self._open_outputs(stack, fitting, parameters, schema, [sample, validation], earlier)
-            if settings and settings.holds_out_rows() and not validation:
-                if one_pass:
-                    raise ValueError("partial_fit does not support early_stopping=True")
-                sample, validation = _split(
-                    sample, target, settings["validation_fraction"], fitting.seed
-                )
-            graded = 0
-            if earlier:
-                encoding = earlier.encoding
-            else:
-                target = self._scale_target(target, sample, one_pass)
-                if settings:
-                    encoding = standard_encoding(
-                        schema, sample.table, sample.weights, settings.standardize, one_pass
-                    )
-                else:
-                    encoding, graded = robust_encoding(schema, sample.table)
-
-            dtype = "float32" if settings is None or sample.table.dtype == np.float32 else "float64"
-            dtype = earlier.networks[0].layout.dtype if earlier else dtype
-
-            def encode(rows: Sample) -> Data:
-                try:
-                    return Data.encode(
-                        encoding,
-                        rows.table,
-                        self._encode_y(rows.y, target),
-                        rows.weights,
-                        dtype,
-                        fitting.threads,
-                    )
-                except _core.BadData:
-                    explain_bad_table(rows.table, schema)
-                    raise
-
-            def keep(outcome: Outcome) -> None:
-                report = {
-                    **outcome.report,
-                    "recipe_": settings is None or bool(earlier and earlier.report["recipe_"]),
-                }
-                self._adopt(
-                    Predictor(
-                        schema,
-                        encoding,
-                        tuple(outcome.networks),
-                        tuple(outcome.shares),
-                        target,
-                        parameters,
-                        report,
-                    )
-                )
-                self._states, self._seed = outcome.states, fitting.seed
-
-            data, validation_data = encode(sample), encode(validation) if validation else None
-            output, loss = self._output_and_loss(target)
+            if self.checkpoint is not None:
+                fitting.open_checkpoint(stack, self.checkpoint, table.digest(), parameters)
+            if self.verbose:
+                fitting.show_progress(stack)
+            problem = self._prepare(table, earlier, settings, fitting)
+            recipe = earlier.report["recipe_"] if earlier else settings is None
             try:
-                if settings:
-                    start = self._start(
-                        settings, earlier, data, (output, loss, dtype), incremental, fitting.seed
-                    )
-                    outcome = fit_plain(
-                        fitting,
-                        settings,
-                        start,
-                        data,
-                        validation_data,
-                        loss,
-                        self._score_network,
-                        one_pass,
-                    )
-                else:
-                    outcome = fit_recipe(
-                        fitting, data, validation_data, graded, output, loss, self.max_iter
-                    )
+                outcome = self._train(problem, earlier, settings, fitting)
             except KeyboardInterrupt:
                 if salvaged := fitting.salvage():
-                    keep(salvaged)
+                    self._keep(problem, salvaged, recipe, fitting.seed)
                 raise
-        keep(outcome)
+        self._keep(problem, outcome, recipe, fitting.seed)
         if outcome.out_of_iterations and (self.max_iter is not None or self.max_fun is not None):
-            message = f"{self.stop_message_} Training had not converged; raise max_iter, or leave it unset."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            advice = "Training had not converged; raise the limit, or leave it unset."
+            warnings.warn(f"{self.stop_message_} {advice}", ConvergenceWarning, stacklevel=3)
         return self
 
     def _new_fitting(self, continuing: bool) -> Fitting:
         if self.max_iter is not None:
             _checks.integer("max_iter", self.max_iter, 1)
-        seconds = (
-            math.inf
-            if self.max_time is None
-            else _checks.number("max_time", self.max_time, above=0)
-        )
+        seconds = math.inf
+        if self.max_time is not None:
+            seconds = _checks.number("max_time", self.max_time, above=0)
         if continuing and "_seed" in self.__dict__:
             seed = self._seed
+        elif self.random_state is None:  # scikit-learn would draw on NumPy's global generator
+            seed = secrets.randbits(31)
         else:
-            # None would otherwise draw on NumPy's global generator.
-            source = (
-                np.random.RandomState()
-                if self.random_state is None
-                else check_random_state(self.random_state)
-            )
-            seed = int(source.randint(2**31 - 1))
+            seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         return Fitting(seed, self._threads(), seconds)
 
-    def _sample(
-        self, schema: Schema, X: Any, y: Any, weights: Any, names: tuple[str, str]
-    ) -> Sample:
-        table = schema.table(X, type(self).__name__)
+    def _read(
+        self,
+        given: Given,
+        held_out: Given | None,
+        classes: Any,
+        earlier: Predictor | None,
+        settings: Settings | None,
+    ) -> Table:
+        X = given[0] if earlier else checked_table(given[0])
+        schema = earlier.schema if earlier else fit_schema(X)
+        sample = self._sample(schema, (X, given[1], given[2]), ("X", "y"))
+        target = self._fit_target(
+            sample.y, classes, earlier.target if earlier else None, settings is None
+        )
+
+        def weighed(rows: Sample) -> Sample:
+            one_pass = settings is not None and settings.one_pass
+            return self._weigh(rows, sample.y, target, one_pass).without_weightless()
+
+        validation = (
+            weighed(self._sample(schema, held_out, ("X_val", "y_val"))) if held_out else None
+        )
+        return Table(schema, target, weighed(sample), validation)
+
+    def _sample(self, schema: Schema, given: Given, names: tuple[str, str]) -> Sample:
+        X, y, weights = given
+        name = type(self).__name__
+        table = schema.table(X, name)
         if is_sparse(table):
-            table = (
-                table.toarray() if math.prod(table.shape) <= _SMALL_SPARSE_CELLS else table.tocsr()
-            )
+            small = math.prod(table.shape) <= _SMALL_SPARSE_CELLS
+            table = table.toarray() if small else table.tocsr()
         if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None"
-            )
+            raise ValueError(f"{name} requires y to be passed, but the target y is None")
         y = self._check_y(y.toarray() if is_sparse(y) else y)
         require_equal_rows(names, table.shape[0], len(y))
-        if weights is not None:
-            weights = checked_weights(
-                np.full(len(y), weights) if np.isscalar(weights) else weights, len(y)
-            )
-        return Sample(table, y, weights)
+        if np.isscalar(weights):
+            weights = np.full(len(y), weights)
+        return Sample(table, y, None if weights is None else checked_weights(weights, len(y)))
 
-    def _open_outputs(
-        self,
-        stack: ExitStack,
-        fitting: Fitting,
-        parameters: dict[str, Any],
-        schema: Schema,
-        samples: list[Sample | None],
-        earlier: Predictor | None,
-    ) -> None:
-        if self.checkpoint is not None:
-            if earlier or self.warm_start:
-                raise ValueError(
-                    "checkpoint is for one whole fit; between warm starts or partial fits, use mlpcore.save"
+    def _prepare(
+        self, table: Table, earlier: Predictor | None, settings: Settings | None, fitting: Fitting
+    ) -> Problem:
+        schema, target, sample, validation = table
+        if settings and settings.holds_out_rows() and not validation:
+            stratify = target.task == "classification"
+            sample, validation = sample.split(
+                settings["validation_fraction"], stratify, fitting.seed
+            )
+        graded, dtype = 0, "float32"
+        if earlier:
+            encoding, dtype = earlier.encoding, earlier.networks[0].layout.dtype
+        elif settings:
+            target = self._scale_target(target, sample, settings.one_pass)
+            encoding = standard_encoding(
+                schema, sample.table, sample.weights, settings.standardize, settings.one_pass
+            )
+            dtype = "float32" if sample.table.dtype == np.float32 else "float64"
+        else:
+            target = self._scale_target(target, sample, False)
+            encoding, graded = robust_encoding(schema, sample.table)
+
+        def encode(rows: Sample) -> Data:
+            try:
+                return Data.encode(
+                    encoding, rows, self._encode_y(rows.y, target), dtype, fitting.threads
                 )
-            from mlpcore._checkpoint import Checkpoint
+            except _core.BadData:
+                explain_bad_table(rows.table, schema)
+                raise
 
-            arrays = [
-                a
-                for s in samples
-                if s
-                for a in (s.table, s.y.astype(str) if s.y.dtype == object else s.y, s.weights)
-            ]
-            fixed = {
-                name: value for name, value in parameters.items() if name not in _FREE_TO_CHANGE
-            }
-            fixed["random_state"] = None if self.random_state is None else fitting.seed
-            data = digest(np.array(repr(schema)).reshape(1), *arrays)
-            fitting.checkpoint = stack.enter_context(
-                Checkpoint(self.checkpoint, data, fixed, fitting.seed)
-            )
-            fitting.seed = fitting.checkpoint.seed
-        if self.verbose:
-            from mlpcore._progress_bar import progress_bar
+        held_out = encode(validation) if validation else None
+        output, loss = self._output_and_loss(target)
+        return Problem(schema, encoding, target, encode(sample), held_out, graded, output, loss)
 
-            fitting.on_burst = stack.enter_context(progress_bar(None))
-
-    def _start(
+    def _train(
         self,
-        settings: Settings,
+        problem: Problem,
         earlier: Predictor | None,
-        data: Data,
-        kind: tuple[str, Any, str],
-        incremental: bool,
-        seed: int,
+        settings: Settings | None,
+        fitting: Fitting,
     ) -> Outcome:
-        output, loss, dtype = kind
-        sizes = [data.inputs.shape[1], *settings.hidden_sizes(), data.all_targets.shape[1]]
-        count = sum((inputs + 1) * units for inputs, units in pairwise(sizes))
-        settings.choose_solver(count, data.count, sizes[-1], loss == "squared", incremental)
-        if earlier is None:
-            return Outcome(
-                [Network(sizes, settings.activation(), output, dtype=dtype, seed=seed)], [1.0], {}
-            )
-        network = earlier.networks[0]
-        resized = self.hidden_layer_sizes is not None and list(network.sizes) != sizes
-        if resized or (
-            self.activation is not None
-            and Network([1] * len(network.sizes), settings.activation()).activations[:-1]
-            != network.activations[:-1]
-        ):
-            raise ValueError(
-                f"hidden_layer_sizes and activation cannot change while training goes on from {network}"
-            )
-        return Outcome(earlier.networks, earlier.shares, earlier.report, states=self._states)
+        if settings is None:
+            return fit_recipe(fitting, problem, self.max_iter)
+        start = None
+        if earlier:
+            start = Outcome(earlier.networks, earlier.shares, earlier.report, states=self._states)
+        return fit_plain(fitting, problem, settings, start, self._score_outputs)
 
-    def _score_network(self, data: Data, network: Network) -> float:
-        return self._score_outputs(data.targets, data.outputs(network, 1), data.weights)
-
-
-def _without_weightless(sample: Sample) -> Sample:
-    if sample.weights is None:
-        return sample
-    require_some_weight(float(sample.weights.sum()))
-    return sample if sample.weights.all() else sample.take(np.flatnonzero(sample.weights))
-
-
-def _split(sample: Sample, target: Target, fraction: float, seed: int) -> tuple[Sample, Sample]:
-    rows = len(sample.y)
-    count = math.ceil(fraction * rows)
-    if not 0 < count < rows:
-        raise ValueError(
-            f"validation_fraction={fraction} of {rows} rows leaves none to validate or none to train"
+    def _keep(self, problem: Problem, outcome: Outcome, recipe: bool, seed: int) -> None:
+        predictor = Predictor(
+            problem.schema,
+            problem.encoding,
+            tuple(outcome.networks),
+            tuple(outcome.shares),
+            problem.target,
+            self._parameters(),
+            {**outcome.report, "recipe_": recipe},
         )
-    strata = sample.y if target.task == "classification" else None
-    order = deal(rows, strata, np.random.default_rng(seed))
-    held = np.zeros(rows, dtype=bool)
-    held[order[((np.arange(count) + 0.5) * rows / count).astype(np.intp)]] = True
-    return sample.take(np.flatnonzero(~held)), sample.take(np.flatnonzero(held))
+        self._adopt(predictor)
+        self._states, self._seed = outcome.states, seed

@@ -107,7 +107,8 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
         if target.task == "multilabel":
             if y.shape[1:] != (outputs,) or not ((y == 0) | (y == 1)).all():
                 raise ValueError(
-                    f"a multi-label y must have {outputs} columns of 0 and 1; for several targets with more classes, fit a model for each"
+                    f"a multi-label y must have {outputs} columns of 0 and 1; for several targets "
+                    "with more classes, fit a model for each"
                 )
             return y.astype(np.float32)
         if y.ndim != 1:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mlpcore import _core
-from mlpcore._arrays import COPY_LIMIT, Array, is_sparse
-from mlpcore._examples import Examples
+from mlpcore._arrays import COPY_LIMIT, Array, digest, is_sparse
+from mlpcore._examples import Examples, require_some_weight
 from mlpcore.layout import Layout
 from mlpcore.network import Network
-from mlpcore.preprocessing import Encoding
+from mlpcore.predictor import Target
+from mlpcore.preprocessing import Encoding, Schema
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,39 @@ class Sample:
             None if self.weights is None else self.weights[chosen],
         )
 
+    def without_weightless(self) -> Sample:
+        if self.weights is None:
+            return self
+        require_some_weight(float(self.weights.sum()))
+        return self if self.weights.all() else self.take(np.flatnonzero(self.weights))
+
+    def split(self, fraction: float, stratify: bool, seed: int) -> tuple[Sample, Sample]:
+        """Rows to train on, and a `fraction` of them to validate on."""
+        rows = len(self.y)
+        count = math.ceil(fraction * rows)
+        if not 0 < count < rows:
+            raise ValueError(f"validation_fraction={fraction} of {rows} rows leaves one side empty")
+        order = deal(rows, self.y if stratify else None, np.random.default_rng(seed))
+        held = np.zeros(rows, dtype=bool)
+        held[order[((np.arange(count) + 0.5) * rows / count).astype(np.intp)]] = True
+        return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
+
+
+class Table(NamedTuple):
+    """All that the user gave, read and checked."""
+
+    schema: Schema
+    target: Target
+    training: Sample
+    validation: Sample | None
+
+    def digest(self) -> str:
+        arrays: list[Any] = [np.array([repr(self.schema)])]
+        for rows in filter(None, (self.training, self.validation)):
+            y = rows.y.astype(str) if rows.y.dtype == object else rows.y
+            arrays += [rows.table, y, rows.weights]
+        return digest(*arrays)
+
 
 @dataclass(frozen=True)
 class Data:
@@ -42,21 +77,16 @@ class Data:
 
     @classmethod
     def encode(
-        cls,
-        encoding: Encoding,
-        table: Any,
-        targets: Array,
-        weights: Array | None,
-        dtype: str,
-        threads: int,
+        cls, encoding: Encoding, rows: Sample, targets: Array, dtype: str, threads: int
     ) -> Data:
+        table = rows.table
         if is_sparse(table) and not encoding.keeps_zeros:
             table = table.toarray()
         inputs = encoding.rows(table)
         # A larger table is encoded again in each pass, so that it is never copied.
         if not is_sparse(table) and inputs.shape[0] * inputs.shape[1] <= 2 * COPY_LIMIT:
             inputs = _core.Rows(inputs.to_array(dtype == "float32", threads), None)
-        return cls(inputs, np.ascontiguousarray(targets, dtype), weights)
+        return cls(inputs, np.ascontiguousarray(targets, dtype), rows.weights)
 
     def take(self, chosen: Array) -> Data:
         return Data(
@@ -97,6 +127,27 @@ class Data:
 
     def outputs(self, network: Network, threads: int) -> Array:
         return network.predict(self.inputs, threads)  # type: ignore[arg-type]
+
+
+class Problem(NamedTuple):
+    """What there is to learn, ready for the networks."""
+
+    schema: Schema
+    encoding: Encoding
+    target: Target
+    data: Data
+    validation: Data | None
+    graded: int  # how many inputs, at the front, take more than two values
+    output: str
+    loss: Any
+
+    @property
+    def inputs(self) -> int:
+        return len(self.encoding.source)
+
+    @property
+    def outputs(self) -> int:
+        return len(self.target.scale)
 
 
 def deal(count: int, strata: Array | None, generator: np.random.Generator) -> Array:

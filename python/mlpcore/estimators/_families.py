@@ -14,6 +14,7 @@ import numpy as np
 
 from mlpcore._method import Method
 from mlpcore.directions import Adam
+from mlpcore.estimators._data import Problem
 from mlpcore.layout import Layout
 from mlpcore.network import Network
 from mlpcore.steps import Fixed
@@ -22,15 +23,6 @@ from mlpcore.stopping import Stop
 _MOST_WAVES = 256
 _ROWS_FOR_ALL_EPOCHS = 8000  # above this, a row is seen fewer times
 _LM_WORK = 6e8  # multiply-adds in an iteration
-
-
-class Problem(NamedTuple):
-    rows: int  # that one network trains on
-    inputs: int
-    graded: int  # how many inputs, at the front, take more than two values
-    outputs: int
-    output: str
-    loss: Any
 
 
 class Design(NamedTuple):
@@ -73,8 +65,7 @@ class AdamFamily:
     epochs: int
     least_steps: int
 
-    def design(self, problem: Problem) -> Design:
-        rows = problem.rows
+    def design(self, problem: Problem, rows: int) -> Design:
         width = 64 if rows < _ROWS_FOR_ALL_EPOCHS else 128
         waves = min(len(self.frequencies), _MOST_WAVES // max(problem.graded, 1))
         sizes = [problem.inputs, width, width, problem.outputs]
@@ -125,7 +116,7 @@ ADAM_FAMILIES = (
 )
 
 
-def second_order_design(problem: Problem) -> Design | None:
+def second_order_design(problem: Problem, all_rows: int) -> Design | None:
     """A small tanh network trained to convergence, which wins where there is little noise."""
     if problem.inputs > 500:
         return None
@@ -136,13 +127,9 @@ def second_order_design(problem: Problem) -> Design | None:
         )
 
     layout = layout_with(12, 12)
-    row_work = layout.parameter_count**2 * problem.outputs / 2
-    rows = min(problem.rows, int(_LM_WORK / row_work))
-    if (
-        problem.loss == "squared"
-        and layout.parameter_count <= 700
-        and rows >= min(problem.rows, 1000)
-    ):
+    row_work = layout.parameter_count**2 * (1 + problem.outputs / 8) / 2
+    rows = min(all_rows, int(_LM_WORK / row_work))
+    if problem.loss == "squared" and layout.parameter_count <= 700 and rows >= min(all_rows, 1000):
         method = Method.checked(layout, "lm", None, "squared", "mean", "auto", None)
         return Design(
             "lm",
@@ -153,7 +140,7 @@ def second_order_design(problem: Problem) -> Design | None:
             0,
             2 * rows * row_work,
         )
-    layout, rows = layout_with(32), min(problem.rows, 10_000)
+    layout, rows = layout_with(32), min(all_rows, 10_000)
     method = Method.checked(
         layout, "lbfgs", None, problem.loss, "mean", 0.2 * min(1 / rows, 0.01), None
     )

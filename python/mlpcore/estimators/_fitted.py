@@ -32,7 +32,7 @@ class FittedMLP(MLPParameters):
             ) from None
 
     def _adopt(self, predictor: Predictor) -> None:
-        attributes = vars(self)
+        attributes = self.__dict__
         for name in [name for name in attributes if name.endswith("_")]:
             del attributes[name]
         network = predictor.networks[0]
@@ -55,15 +55,17 @@ class FittedMLP(MLPParameters):
         return None if self.n_jobs is None else self._threads()
 
     def predict(self, X: Any) -> Array:
-        """Labels or values, of shape (rows,) or (rows, outputs). A frame's columns are found by name."""
+        """Labels or values, of shape (rows,) or (rows, outputs). Columns are found by name."""
         return self.to_predictor().predict(X, self._predict_threads())
 
     def _plain_network(self, wanted: str) -> Network:
         predictor = self.to_predictor()
         if predictor.report["recipe_"]:
             raise AttributeError(
-                f"{wanted} needs a plain network, but this model is the default average of several (see networks_). "
-                f"Set hidden_layer_sizes to get one, as in {type(self).__name__}(hidden_layer_sizes=(100,))"
+                f"{wanted} needs a plain network, but this model is the default average of "
+                "several (see networks_). "
+                "Set hidden_layer_sizes to get one, as in "
+                f"{type(self).__name__}(hidden_layer_sizes=(100,))"
             )
         return predictor.networks[0]
 

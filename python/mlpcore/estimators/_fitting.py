@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,7 +18,11 @@ from mlpcore.result import Result, State
 from mlpcore.stopping import Reason
 
 if TYPE_CHECKING:
+    from mlpcore._atomic import PathLike
     from mlpcore._checkpoint import Checkpoint
+
+# A checkpoint stays valid when these change.
+_FREE_TO_CHANGE = ("max_iter", "max_time", "stop", "n_jobs", "verbose", "checkpoint")
 
 
 class Job(NamedTuple):
@@ -49,6 +54,22 @@ class Fitting:
     @property
     def seconds_left(self) -> float:
         return self.started + self.budget - time.monotonic()
+
+    def open_checkpoint(
+        self, stack: ExitStack, path: PathLike, data_digest: str, parameters: dict[str, Any]
+    ) -> None:
+        from mlpcore._checkpoint import Checkpoint
+
+        fixed = {name: value for name, value in parameters.items() if name not in _FREE_TO_CHANGE}
+        # A seed that was drawn, not given, is replaced by the one in the file.
+        fixed["random_state"] = None if parameters["random_state"] is None else self.seed
+        self.checkpoint = stack.enter_context(Checkpoint(path, data_digest, fixed, self.seed))
+        self.seed = self.checkpoint.seed
+
+    def show_progress(self, stack: ExitStack) -> None:
+        from mlpcore._progress_bar import progress_bar
+
+        self.on_burst = stack.enter_context(progress_bar(None))
 
     def run(self, jobs: Sequence[Job]) -> list[Result]:
         """The results in order. Jobs after the first are left out once the time is up."""
@@ -108,7 +129,7 @@ def describe(result: Result, rows: int) -> dict[str, Any]:
     """A result as scikit-learn's fitted attributes."""
     curve = result.history.loss[1:].tolist()
     held_out = result.history.validation_loss[1:].tolist()
-    validated = result.runs[0].validation_loss == result.runs[0].validation_loss
+    validated = not np.isnan(result.history.validation_loss[0])
     return {
         "n_iter_": result.iterations,
         "t_": result.iterations * rows,

@@ -1,100 +1,123 @@
 """Training one network as the parameters say, or training further the networks that there are."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from itertools import pairwise
+from typing import Any, TypeAlias
 
-import numpy as np
-
+from mlpcore._arrays import Array
+from mlpcore._method import Method
 from mlpcore._run import Task
-from mlpcore.estimators._data import Data
+from mlpcore.estimators._data import Problem
 from mlpcore.estimators._fitting import Fitting, Job, Outcome, describe
 from mlpcore.estimators._monitor import Monitor
 from mlpcore.estimators._settings import Settings
+from mlpcore.layout import Layout
 from mlpcore.network import Network
 from mlpcore.result import State
-from mlpcore.stopping import Reason, Stop
+from mlpcore.steps import Fixed
+from mlpcore.stopping import Reason
 
-_ONE_PASS = Stop(gradient=None, iterations=1)
+Score: TypeAlias = Callable[[Array, Array, Array | None], float]  # of targets, outputs and weights
 
 
 def fit_plain(
-    fitting: Fitting,
-    settings: Settings,
-    earlier: Outcome,
-    data: Data,
-    validation: Data | None,
-    loss: Any,
-    score: Callable[[Data, Network], float],
-    one_pass: bool,
+    fitting: Fitting, problem: Problem, settings: Settings, earlier: Outcome | None, score: Score
 ) -> Outcome:
-    """`earlier` has the networks to start from and, if they have been trained, the record of that."""
+    data, validation = problem.data, problem.validation
+    earlier = _starting_point(problem, settings, earlier, fitting.seed)
     mean_weight = 1.0 if data.weights is None else float(data.weights.mean())
-    method = settings.method(earlier.networks[0].layout, loss, data.count, mean_weight)
-    validated = validation is not None
-    stop = _ONE_PASS if one_pass else settings.stop(method, validated)
-    plateau, limit = settings.plateau(method, validated), settings.evaluation_limit(method)
-    schedule = (
-        settings["learning_rate"] if settings.solver == "sgd" and method.batch_size else "constant"
-    )
-    monitor = None
-    if schedule != "constant" or validated or (not one_pass and (plateau or limit)):
-        monitor = Monitor(
-            plateau,
-            limit,
-            validation and (lambda network: score(validation, network)),
-            schedule,
-            settings["power_t"] if schedule == "invscaling" else 0,
-            method.step.block_rates(earlier.networks[0].layout)[0]
-            if schedule == "invscaling"
-            else 0,  # type: ignore[union-attr]
-            data.count,
-            earlier.report.get("t_", 0),
-        )
+    method = settings.method(earlier.networks[0].layout, problem.loss, data.count, mean_weight)
+    stop = settings.stop(method, validation is not None)
+    monitor = _monitor(problem, settings, method, earlier, score)
     settings.warn_of_unused()
 
     starts: Sequence[Network | State] = earlier.networks
     if earlier.states and earlier.states[0].method == method.label:
         starts = earlier.states
     restarts = 0 if earlier.report else settings.restarts
+    measure = restarts > 0 or not method.batch_size
     jobs = []
-    for number, (network, start) in enumerate(zip(earlier.networks, starts, strict=True)):
+    for number, network in enumerate(earlier.networks):
         held_out = validation.examples(network.layout) if validation else None
-        task = Task(
-            data.examples(network.layout),
-            held_out,
-            method,
-            stop,
-            monitor,
-            measure=restarts > 0 or not method.batch_size,
-        )
-        jobs.append(Job(f"network{number}-", task, start, fitting.seed, restarts))
+        task = Task(data.examples(network.layout), held_out, method, stop, monitor, measure)
+        jobs.append(Job(f"network{number}-", task, starts[number], fitting.seed, restarts))
     results = fitting.run(jobs)
 
     result, run = results[0], fitting.trainings[0].best_run()
     notes = run.notes if run else {}
     report = describe(result, data.count)
     report |= {"solver_": settings.solver, "alpha_": result.l2 * settings.alpha_per_l2}
-    if validation:
-        report |= {
-            "validation_scores_": notes.get("scores", []),
-            "best_validation_score_": score(validation, result.network),
-        }
-    if notes.get("out_of_evaluations"):
-        report |= {
-            "stop_reason_": "iterations",
-            "stop_message_": f"Stopped after max_fun={limit} evaluations of the loss.",
-        }
+    if monitor and monitor.score:
+        report["validation_scores_"] = notes.get("scores", [])
+        report["best_validation_score_"] = monitor.score(result.network)
+    if monitor and notes.get("out_of_evaluations"):
+        report["stop_reason_"] = str(Reason.ITERATIONS)
+        report["stop_message_"] = f"Stopped after max_fun={monitor.evaluation_limit} evaluations."
     _join(earlier.report, report)
     networks = [result.network for result in results] + list(earlier.networks[len(results) :])
-    exhausted = not one_pass and report["stop_reason_"] == Reason.ITERATIONS
+    exhausted = not settings.one_pass and report["stop_reason_"] == Reason.ITERATIONS
     states = [result.state for result in results] if len(results) == len(jobs) else []
     return Outcome(networks, earlier.shares, report, exhausted, states)
+
+
+def _starting_point(
+    problem: Problem, settings: Settings, earlier: Outcome | None, seed: int
+) -> Outcome:
+    sizes = [problem.inputs, *settings.hidden_sizes(), problem.outputs]
+    count = sum((inputs + 1) * units for inputs, units in pairwise(sizes))
+    settings.choose_solver(count, problem.data.count, problem.outputs, problem.loss)
+    if earlier:
+        settings.require_same_architecture(earlier.networks[0])
+        return earlier
+    dtype = problem.data.all_targets.dtype
+    layout = Layout.checked(sizes, settings.activation(), problem.output, 1, dtype, None)
+    # Glorot's range even for ReLU, as in scikit-learn, whose rates and epochs are tuned to it.
+    drawn = Network(sizes, "tanh", dtype=dtype, seed=seed)
+    return Outcome([Network.from_parameters(layout, drawn.parameters)], [1.0], {})
+
+
+def _monitor(
+    problem: Problem, settings: Settings, method: Method, earlier: Outcome, score: Score
+) -> Monitor | None:
+    held_out, schedule, power, rate = problem.validation, "constant", 0.0, 0.0
+    plateau, limit = (
+        settings.plateau(method, held_out is not None),
+        settings.evaluation_limit(method),
+    )
+    if settings.solver == "sgd" and isinstance(method.step, Fixed):
+        schedule, rate = (
+            settings["learning_rate"],
+            method.step.block_rates(earlier.networks[0].layout)[0],
+        )
+        power = settings["power_t"] if schedule == "invscaling" else 0
+    if schedule == "constant" and not held_out and (settings.one_pass or not (plateau or limit)):
+        return None
+    scorer = None
+    if held_out:
+        targets, weights, outputs = held_out.targets, held_out.weights, held_out.outputs
+
+        def scorer(network: Network) -> float:
+            return score(targets, outputs(network, 1), weights)
+
+    return Monitor(
+        plateau,
+        limit,
+        scorer,
+        schedule,
+        power,
+        rate,
+        problem.data.count,
+        earlier.report.get("t_", 0),
+    )
 
 
 def _join(earlier: dict[str, Any], report: dict[str, Any]) -> None:
     """Curves and counts run on from one call to the next, but `n_iter_` is for this call alone."""
     for name in ("t_", "loss_curve_", "validation_loss_curve_", "validation_scores_"):
-        if earlier.get(name) and report[name] is not None:
-            report[name] = earlier[name] + report[name]
+        if (total := earlier.get(name)) and report[name] is not None:
+            total += report[
+                name
+            ]  # a list grows in place, or a long stream would take quadratic time
+            report[name] = total
     if earlier.get("best_loss_") is not None and report["best_loss_"] is not None:
-        report["best_loss_"] = float(np.fmin(earlier["best_loss_"], report["best_loss_"]))
+        report["best_loss_"] = min(earlier["best_loss_"], report["best_loss_"])

@@ -15,8 +15,8 @@ import numpy as np
 from mlpcore._arrays import Array
 from mlpcore._run import Task
 from mlpcore.estimators import _blending
-from mlpcore.estimators._data import Data, deal
-from mlpcore.estimators._families import ADAM_FAMILIES, Design, Problem, second_order_design
+from mlpcore.estimators._data import Data, Problem, deal
+from mlpcore.estimators._families import ADAM_FAMILIES, Design, second_order_design
 from mlpcore.estimators._fitting import Fitting, Job, Outcome, describe
 from mlpcore.network import Network
 from mlpcore.result import Result
@@ -42,26 +42,12 @@ class Family:
     results: list[Result] = field(default_factory=list)
 
 
-def fit_recipe(
-    fitting: Fitting,
-    data: Data,
-    validation: Data | None,
-    graded: int,
-    output: str,
-    loss: Any,
-    max_iter: int | None,
-) -> Outcome:
-    folds = _make_folds(data, validation, output, np.random.default_rng(fitting.seed))
-    problem = Problem(
-        len(folds[0].training),
-        data.inputs.shape[1],
-        graded,
-        data.all_targets.shape[1],
-        output,
-        loss,
-    )
-    planned = [family.design(problem) for family in ADAM_FAMILIES]
-    planned += [design] if (design := second_order_design(problem)) else []
+def fit_recipe(fitting: Fitting, problem: Problem, max_iter: int | None) -> Outcome:
+    data, output, loss = problem.data, problem.output, problem.loss
+    folds = _make_folds(data, problem.validation, output, np.random.default_rng(fitting.seed))
+    rows = len(folds[0].training)
+    planned = [family.design(problem, rows) for family in ADAM_FAMILIES]
+    planned += [design] if (design := second_order_design(problem, rows)) else []
     designs, fold_count, hurried = _within_limits(
         planned, len(folds), max_iter, fitting.budget * fitting.threads
     )
@@ -78,7 +64,7 @@ def fit_recipe(
     networks = [network for _, share, members in judged if share > 0 for network in members]
     shares = [share / len(members) for _, share, members in judged if share > 0 for _ in members]
     leader = judged[0][0].results[0]
-    report = describe(leader, problem.rows) | {"solver_": "recipe"}
+    report = describe(leader, rows) | {"solver_": "recipe"}
     cut_short = max_iter is not None and max_iter < max(
         design.enough_iterations for design in planned
     )

@@ -65,7 +65,7 @@ def mean_and_deviation(
     mean = middle + average(1, middle) * unit
     deviation = np.sqrt(average(2, mean)) * unit * extent.varies
     if more_to_come:
-        # A first batch that shows no spread, or is too short to, says only how large the values are.
+        # A first batch that shows no spread, or is too short to, gives only the values' size.
         unknown = (deviation == 0) | (len(table) < _FEW_ROWS)
         deviation = np.where(unknown, np.maximum(extent.size, 1), deviation)
     return mean, deviation

@@ -12,9 +12,11 @@ from mlpcore._checks import choice, flag, integer, number
 from mlpcore._method import Method, check_stop
 from mlpcore.directions import DIRECTIONS, LM, Adam, Direction, Momentum
 from mlpcore.layout import Layout
+from mlpcore.network import Network
 from mlpcore.steps import Fixed
 from mlpcore.stopping import Stop
 
+_ONE_PASS = Stop(gradient=None, iterations=1)
 _SOLVERS = ("auto", "sgd", *DIRECTIONS)
 
 # Each of scikit-learn's training parameters: its default there, and its check.
@@ -59,8 +61,6 @@ _FOR_BATCHES = (
 # The multiply-adds of one iteration up to which `auto` takes a second-order solver.
 _LM_WORK = 1e9
 _LBFGS_WORK = 3e6
-# A solver that converges needs a real penalty; Adam's 200 epochs are one already.
-_AUTO_LBFGS_ALPHA = 0.3
 
 
 def wants_plain(parameters: dict[str, Any]) -> bool:
@@ -70,8 +70,8 @@ def wants_plain(parameters: dict[str, Any]) -> bool:
 class Settings:
     """For a plain network. Reading a parameter marks it as used, so none is silently ignored."""
 
-    def __init__(self, parameters: dict[str, Any]) -> None:
-        self._parameters = parameters
+    def __init__(self, parameters: dict[str, Any], incremental: bool, one_pass: bool) -> None:
+        self._parameters, self._incremental, self.one_pass = parameters, incremental, one_pass
         self._given = {name: parameters[name] for name in _TRAINING if parameters[name] is not None}
         for name, value in self._given.items():
             _TRAINING[name][1](name, value)
@@ -86,7 +86,10 @@ class Settings:
             raise TypeError(f"stop must be a Stop, such as Stop(loss=0.01), got {self._stop!r}")
 
     def holds_out_rows(self) -> bool:
-        return bool(self["early_stopping"] or (self._stop and self._stop.patience))
+        wanted = bool(self["early_stopping"] or (self._stop and self._stop.patience))
+        if wanted and self.one_pass:
+            raise ValueError("partial_fit does not support early_stopping=True")
+        return wanted
 
     def __getitem__(self, name: str) -> Any:
         self._unused.discard(name)
@@ -96,7 +99,7 @@ class Settings:
         if self._unused:
             listed = ", ".join(f"{name}={self._given[name]!r}" for name in sorted(self._unused))
             warnings.warn(
-                f"{listed}: no effect with solver={self.solver!r} and these settings", stacklevel=5
+                f"{listed}: no effect with solver={self.solver!r} and these settings", stacklevel=6
             )
 
     def hidden_sizes(self) -> list[int]:
@@ -112,9 +115,16 @@ class Settings:
             return "tanh" if self.solver == "lm" else "relu"  # curvature needs smooth units
         return "sigmoid" if given == "logistic" else given
 
-    def choose_solver(
-        self, parameters: int, rows: int, outputs: int, squared: bool, incremental: bool
-    ) -> None:
+    def require_same_architecture(self, network: Network) -> None:
+        hidden, names = list(network.sizes[1:-1]), list(network.activations[:-1])
+        resized = (
+            self._parameters["hidden_layer_sizes"] is not None and self.hidden_sizes() != hidden
+        )
+        wanted = names if self._parameters["activation"] is None else self.activation()
+        if resized or names != ([wanted] * len(names) if isinstance(wanted, str) else wanted):
+            raise ValueError(f"the layers cannot change while training goes on from {network}")
+
+    def choose_solver(self, parameters: int, rows: int, outputs: int, loss: Any) -> None:
         solver, step = self._parameters["solver"], self._parameters["step"]
         if isinstance(solver, Direction):
             self.solver = solver.name
@@ -125,16 +135,21 @@ class Settings:
         elif step is not None:
             self.solver = "steepest"
         # A script written for scikit-learn's default solver has its settings tuned to that solver.
-        elif incremental or any(
+        elif self._incremental or any(
             name in self._given for name in (_FOR_BATCHES if solver else _TRAINING)
         ):
             self.solver = "adam"
-        elif squared and parameters**2 * (rows * outputs / 2 + parameters) <= _LM_WORK:
+        elif (
+            loss == "squared"
+            and parameters**2 * (rows * (1 + outputs / 8) / 3 + parameters / 2) <= _LM_WORK
+        ):
             self.solver = "lm"
             self._given.setdefault("alpha", "auto")
         elif parameters * rows <= _LBFGS_WORK:
             self.solver = "lbfgs"
-            self._given.setdefault("alpha", _AUTO_LBFGS_ALPHA * min(1, rows / 100))
+            # A solver that converges needs a real penalty; Adam's 200 epochs are one already.
+            alpha = 1.5 if loss == "cross_entropy" else 0.3
+            self._given.setdefault("alpha", alpha * min(1, rows / 400))
         else:
             self.solver = "adam"
 
@@ -174,6 +189,8 @@ class Settings:
         return DIRECTIONS[self.solver]()
 
     def stop(self, method: Method, validated: bool) -> Stop:
+        if self.one_pass:
+            return _ONE_PASS
         if self._stop:
             stop = replace(
                 self._stop, iterations=self._parameters["max_iter"] or self._stop.iterations

@@ -30,7 +30,7 @@ def is_missing(value: Any) -> bool:
         return not value.strip()
     # NaN and NaT differ from themselves, and pandas's NA answers with itself.
     same = value == value
-    return value is None or same is not True and (same is value or not same)
+    return value is None or (same is not True and (same is value or not same))
 
 
 def category_name(value: Any) -> str:

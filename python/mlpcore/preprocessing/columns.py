@@ -74,12 +74,12 @@ class Schema:
             names = column_names(X)
             if not self.named:
                 self._require_shape((1, len(names)), owner)
-            if cells.is_frame(X) and not self.has_text and (names == self.names or not self.named):
-                if (array := _numeric_frame(X)) is not None:
-                    return self._require_rows(array)
+            as_fitted = not self.has_text and (names == self.names or not self.named)
+            if as_fitted and cells.is_frame(X) and (whole := _numeric_frame(X)) is not None:
+                return self._require_rows(whole)
             found = split_columns(X)
             return self._require_rows(self._read(self._pick(names, found) if self.named else found))
-        array = X if is_sparse(X) else as_array(X)
+        array: Any = X if is_sparse(X) else as_array(X)
         self._require_shape(array.shape, owner)
         if array.dtype.kind in "fiub" and not self.has_text:
             return self._require_rows(array)
@@ -98,20 +98,23 @@ class Schema:
     def _pick(self, names: list[str], found: list[Any]) -> list[Any]:
         by_name = dict(zip(names, found, strict=True))
         if absent := [name for name in self.names if name not in by_name]:
+            hint = _checks.suggestion(absent[0], set(names) - set(self.names))
             raise ValueError(
-                f"X lacks the columns {absent[:10]} that the model was fitted on{_checks.suggestion(absent[0], set(names) - set(self.names))}"
+                f"X lacks the columns {absent[:10]} that the model was fitted on{hint}"
             )
         return [by_name[name] for name in self.names]
 
     def _require_shape(self, shape: tuple[int, ...], owner: str) -> None:
         if len(shape) != 2:
             raise ValueError(
-                f"X must be a table of rows, got shape {shape}. Reshape your data with X.reshape(1, -1) "
+                f"X must be a table of rows, got shape {shape}. Reshape your data with "
+                "X.reshape(1, -1) "
                 "for one row, or X.reshape(-1, 1) for one column"
             )
         if shape[1] != len(self.columns):
             raise ValueError(
-                f"X has {shape[1]} features, but {owner} is expecting {len(self.columns)} features as input"
+                f"X has {shape[1]} features, but {owner} is expecting {len(self.columns)} "
+                "features as input"
             )
 
     @staticmethod

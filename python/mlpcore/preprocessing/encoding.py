@@ -23,8 +23,8 @@ class FeatureKind(IntEnum):
 class Encoding:
     """Makes a network's inputs from a table of numbers. With x = table[:, source[f]], input f is:
 
-    NUMBER: z = (x − center[f]) * scale[f] in float64, with fill[f] for an x of NaN; and then, unless
-    `squash` is 0, z / √(1 + (z/squash)²).
+    NUMBER: z = (x − center[f]) * scale[f] in float64, with fill[f] for an x of NaN; and then,
+    unless `squash` is 0, z / √(1 + (z/squash)²).
     MISSING: 1 if x is NaN, and otherwise 0.
     CATEGORY: 1 if x equals center[f], and otherwise 0.
     """

@@ -81,7 +81,9 @@ def find_layout(rows: Sequence[Row], options: Options, unit: str) -> tuple[list[
             f"there are no data rows below the header in {unit} {first.number}; "
             f"if that is data, set {option('header', False)}"
         )
-    if not options.types and words(rest[0]) > 1 and not any(map(is_value, rest[0].cells)):
+    texts = {fold(name) for name, kind in options.types.items() if kind == "text"}
+    value_columns = [at for at in value_columns if fold(first.cell(at)) not in texts]
+    if words(rest[0]) > 1 and not any(map(is_value, rest[0].cells)):
         raise TableError(
             f"{unit}s {first.number} and {rest[0].number} both look like headers; delete one, "
             f"or pass over the upper one with {option('skip_rows')}"

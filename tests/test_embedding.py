@@ -3,6 +3,7 @@
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -186,6 +187,18 @@ def test_no_openmp_runtime_is_linked():
     binary = Path(mlpcore._core.__file__).read_bytes()
     assert b"libstdc++" in binary or b"libc++" in binary
     assert not any(name in binary for name in (b"libgomp", b"libomp", b"libiomp"))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_beside_libraries_that_bring_openmp(run_python, order):
+    names = [name for name in ("torch", "lightgbm", "sklearn.cluster") if find_spec(name)]
+    script = f"""
+        import {", ".join(["mlpcore", *names][::order])}
+        X, Y = mlpcore.datasets.bundled("digits")
+        sklearn.cluster.KMeans(3).fit(X)
+        print(mlpcore.train(mlpcore.Network([64, 10]), X, Y, threads=2).reason)
+    """
+    assert run_python(script) == "iterations"
 
 
 @pytest.fixture

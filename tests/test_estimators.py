@@ -377,3 +377,13 @@ def test_max_time_ends_a_fit_with_a_usable_model(settings):
     model = MLPRegressor(max_time=1e-3, **settings).fit(X, VALUES)
     assert np.isfinite(model.predict(X)).all()
     assert model.stop_reason_ == "seconds"
+
+
+def test_a_classifier_can_use_levenberg_marquardt():
+    assert MLPClassifier(5, solver="lm", random_state=0).fit(X, LABELS).score(X, LABELS) > 0.97
+
+
+def test_a_network_too_large_to_train_is_refused_before_it_is_made(monkeypatch):
+    monkeypatch.setattr("mlpcore._machine.available_memory", lambda: 1e9)
+    with pytest.raises(MemoryError, match="training 400,120,001 parameters"):
+        MLPRegressor((20_000, 20_000)).fit(X, VALUES)

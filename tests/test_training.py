@@ -110,10 +110,13 @@ def test_data_that_overflow_are_blamed():
     assert (result.reason, result.iterations) == ("diverged", 0)
 
 
-def test_diverging_batches_keep_finite_weights(sine):
-    with pytest.warns(DivergenceWarning):
-        result = train(Network([1, 9, 1], "relu"), *sine, step=Fixed(50.0), batch_size=5)
-    assert np.isfinite(result.network.parameters).all()
+def test_diverging_batches_return_the_best_weights(sine, tmp_path):
+    settings = {"step": Fixed(0.8), "batch_size": 25, "checkpoint": tmp_path / "checkpoint"}
+    for _ in range(2):
+        with pytest.warns(DivergenceWarning):
+            result = train(Network([1, 1]), *sine, **settings)
+        assert result.iterations > 3
+        assert result.loss < 10 < 1e12 < result.history.loss[-2]
 
 
 def test_results_pickle_and_networks_and_settings_cannot_change():

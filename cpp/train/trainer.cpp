@@ -45,7 +45,8 @@ Trainer<T>::Trainer(Objective<T>& objective, Objective<T>* validation, const T* 
       solver_(make_solver(problem_, method)),
       best_(state_.vector("best", problem_.size())),
       since_best_(state_.scalar("since_best")),
-      first_loss_(state_.scalar("first_loss")) {
+      first_loss_(state_.scalar("first_loss")),
+      diverged_(state_.scalar("diverged")) {
     problem_.here.weights.assign(weights);
     if (!resumed_) best_.assign(weights);
 }
@@ -64,8 +65,10 @@ double Trainer<T>::score(const Record& record) const {
 }
 
 template <class T>
-bool Trainer<T>::diverged(const Record& record) const {
-    return !std::isfinite(record.loss + record.gradient_norm) ||
+bool Trainer<T>::blown_up(const Record& record) {
+    // An epoch's mean loss was measured before its last step, which may have overflowed.
+    const double size = batched_ ? problem_.vectors.dot(weights().data(), weights().data()) : 0;
+    return !std::isfinite(record.loss + record.gradient_norm + size) ||
            record.loss > kBlowUp * std::max(first_loss_, 1.0);
 }
 
@@ -80,7 +83,7 @@ void Trainer<T>::start(bool measure) {
     }
     records_.push_back(record(0));
     best_score_ = score(records_.back());
-    if (resumed_ && comparable_ && since_best_ > 0) {
+    if (resumed_ && (comparable_ || diverged_ != 0) && since_best_ > 0) {
         const double earlier = validation_ ? validation_->evaluate(best_.data(), nullptr)
                                            : problem_.value(best_.data());
         if (!(best_score_ < earlier)) {
@@ -103,12 +106,9 @@ typename Trainer<T>::Status Trainer<T>::advance(const Limits& limits) {
         const Record latest = record(step.length);
         records_.push_back(latest);
         ++since_best_;
-        if (diverged(latest)) return kDiverged;
-        if (!comparable_ || score(latest) < best_score_) {
-            // An epoch's mean loss was measured before its last step, which may have overflowed.
-            if (batched_ &&
-                !std::isfinite(problem_.vectors.dot(weights().data(), weights().data())))
-                return kDiverged;
+        diverged_ = blown_up(latest);
+        if (diverged_ != 0) return kDiverged;
+        if (score(latest) < best_score_) {
             best_.assign(weights().data());
             best_score_ = score(latest);
             since_best_ = 0;
@@ -124,7 +124,7 @@ typename Trainer<T>::Status Trainer<T>::advance(const Limits& limits) {
 template <class T>
 double Trainer<T>::best_loss() {
     if (comparable_ && !validation_) return best_score_;
-    return problem_.value(best_.data());
+    return problem_.value(best_weights().data());
 }
 
 template class Trainer<float>;

@@ -36,7 +36,10 @@ public:
     double best_loss();
 
     const Buffer<T>& weights() const { return problem_.here.weights; }
-    const Buffer<T>& best_weights() const { return best_; }
+    // Where losses cannot rank weights, the last are the best, unless they have diverged.
+    const Buffer<T>& best_weights() const {
+        return comparable_ || diverged_ != 0 ? best_ : weights();
+    }
     Index evaluations() const { return problem_.evaluations; }
     Index since_best() const { return static_cast<Index>(since_best_); }
     const std::vector<Record>& records() const { return records_; }
@@ -45,7 +48,7 @@ public:
 private:
     Record record(double step);
     double score(const Record& record) const;
-    bool diverged(const Record& record) const;
+    bool blown_up(const Record& record);
 
     State<T> state_;
     Problem<T> problem_;
@@ -55,7 +58,7 @@ private:
     const bool resumed_;
     std::unique_ptr<Solver<T>> solver_;
     Buffer<T>& best_;
-    double &since_best_, &first_loss_;
+    double &since_best_, &first_loss_, &diverged_;
     double best_score_ = 0;
     std::vector<Record> records_;
 };

@@ -211,6 +211,7 @@ class BaseMLP(FittedMLP, ABC):
         settings: Settings | None,
         fitting: Fitting,
     ) -> Outcome:
+        fitting.leave_time_to_train()
         if settings is None:
             return fit_recipe(fitting, problem, self.max_iter)
         start = None

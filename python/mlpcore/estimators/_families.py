@@ -21,6 +21,7 @@ from mlpcore.steps import Fixed
 from mlpcore.stopping import Stop
 
 _MOST_WAVES = 256
+_CHEAP_PARAMETERS = 25_000  # a larger network takes fewer and larger steps on a small table
 _ROWS_FOR_ALL_EPOCHS = 8000  # above this, a row is seen fewer times
 _LM_WORK = 6e8  # multiply-adds in an iteration
 
@@ -76,13 +77,15 @@ class AdamFamily:
         rates = [self.scale_rate, self.rate]
         for inputs, _ in layout.shapes:
             rates += [self.rate / math.sqrt(inputs), self.rate / 10]
-        batch = max(8, min(rows // 8, 128), min(rows // 200, 1024))
+        least = 8 if layout.parameter_count < 4 * _CHEAP_PARAMETERS else 32
+        batch = max(least, min(rows // 8, 128), min(rows // 200, 1024))
         adam = Adam(beta2=0.95, weight_decay=0.22, schedule="linear")
         method = Method.checked(
             layout, adam, _BlockRates(by_block=tuple(rates)), problem.loss, "mean", 0, batch
         )
         enough = math.ceil(self.epochs * min(1, _ROWS_FOR_ALL_EPOCHS / rows) ** 0.65)
-        epochs = max(enough, self.least_steps // math.ceil(rows / batch))
+        steps = int(self.least_steps * min(1, _CHEAP_PARAMETERS / layout.parameter_count))
+        epochs = max(enough, steps // math.ceil(rows / batch))
         stop = Stop(gradient=None, iterations=epochs)
         return Design(
             self.name, layout, method, stop, rows, enough, 3 * rows * layout.parameter_count, self

@@ -55,6 +55,10 @@ class Fitting:
     def seconds_left(self) -> float:
         return self.started + self.budget - time.monotonic()
 
+    def leave_time_to_train(self) -> None:
+        """If reading the data has used up the time, a late model beats an untrained one."""
+        self.started = max(self.started, time.monotonic() - self.budget / 2)
+
     def open_checkpoint(
         self, stack: ExitStack, path: PathLike, data_digest: str, parameters: dict[str, Any]
     ) -> None:

@@ -24,9 +24,11 @@ def fit_plain(
     fitting: Fitting, problem: Problem, settings: Settings, earlier: Outcome | None, score: Score
 ) -> Outcome:
     data, validation = problem.data, problem.validation
-    earlier = _starting_point(problem, settings, earlier, fitting.seed)
+    layout = _choose_layout(problem, settings, earlier)
     mean_weight = 1.0 if data.weights is None else float(data.weights.mean())
-    method = settings.method(earlier.networks[0].layout, problem.loss, data.count, mean_weight)
+    method = settings.method(layout, problem.loss, data.count, mean_weight)
+    method.require_memory(layout, fitting.threads)
+    earlier = earlier or Outcome([_initial_network(layout, fitting.seed)], [1.0], {})
     stop = settings.stop(method, validation is not None)
     monitor = _monitor(problem, settings, method, earlier, score)
     settings.warn_of_unused()
@@ -60,20 +62,23 @@ def fit_plain(
     return Outcome(networks, earlier.shares, report, exhausted, states)
 
 
-def _starting_point(
-    problem: Problem, settings: Settings, earlier: Outcome | None, seed: int
-) -> Outcome:
+def _choose_layout(problem: Problem, settings: Settings, earlier: Outcome | None) -> Layout:
+    """This settles the solver too, since the default activation depends on it."""
     sizes = [problem.inputs, *settings.hidden_sizes(), problem.outputs]
     count = sum((inputs + 1) * units for inputs, units in pairwise(sizes))
-    settings.choose_solver(count, problem.data.count, problem.outputs, problem.loss)
+    loss = problem.loss if problem.target.task == "regression" else "cross_entropy"
+    settings.choose_solver(count, problem.data.count, problem.outputs, loss)
     if earlier:
         settings.require_same_architecture(earlier.networks[0])
-        return earlier
+        return earlier.networks[0].layout
     dtype = problem.data.all_targets.dtype
-    layout = Layout.checked(sizes, settings.activation(), problem.output, 1, dtype, None)
-    # Glorot's range even for ReLU, as in scikit-learn, whose rates and epochs are tuned to it.
-    drawn = Network(sizes, "tanh", dtype=dtype, seed=seed)
-    return Outcome([Network.from_parameters(layout, drawn.parameters)], [1.0], {})
+    return Layout.checked(sizes, settings.activation(), problem.output, 1, dtype, None)
+
+
+def _initial_network(layout: Layout, seed: int) -> Network:
+    """Glorot's range even for ReLU, as in scikit-learn, whose rates and epochs are tuned to it."""
+    drawn = Network(layout.sizes, "tanh", dtype=layout.dtype, seed=seed)
+    return Network.from_parameters(layout, drawn.parameters)
 
 
 def _monitor(

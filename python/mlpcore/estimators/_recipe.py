@@ -27,12 +27,12 @@ _ROWS_TO_RACE = 2500  # from here, one fold shows which families deserve the oth
 _LARGE = 10_000
 _MOST_HELD_OUT = 20_000
 _SMOOTHING = 0.1
-# Multiply-adds a second on one thread, for planning within `max_time`: half of a modern core's.
-_CAUTIOUS_SPEED = 15e9
+# Multiply-adds a second on one thread, for planning within `max_time`: half a modern core's.
+_CAUTIOUS_SPEED = 20e9
 
 
 class Fold(NamedTuple):
-    training: Array  # in random order
+    training: Array
     held_out: Data | None
 
 
@@ -49,7 +49,7 @@ def fit_recipe(fitting: Fitting, problem: Problem, max_iter: int | None) -> Outc
     planned = [family.design(problem, rows) for family in ADAM_FAMILIES]
     planned += [design] if (design := second_order_design(problem, rows)) else []
     designs, fold_count, hurried = _within_limits(
-        planned, len(folds), max_iter, fitting.budget * fitting.threads
+        planned, len(folds), max_iter, fitting.budget / 2 * fitting.threads
     )
     folds, families = folds[:fold_count], [Family(design) for design in designs]
     trainer = _FoldTrainer(fitting, data, folds, output)
@@ -87,17 +87,12 @@ def _make_folds(
 ) -> list[Fold]:
     count, parts = (5, 5) if data.count < _LARGE else (4, max(8, data.count // _MOST_HELD_OUT))
     if validation or data.count < _ROWS_TO_HOLD_OUT:
-        return [Fold(generator.permutation(data.count), validation)] * 3
+        return [Fold(np.arange(data.count), validation)] * 3
     order = deal(
         data.count, data.all_targets.argmax(axis=1) if output == "softmax" else None, generator
     )
-    return [
-        Fold(
-            generator.permutation(np.delete(order, np.s_[part::parts])),
-            data.take(np.sort(order[part::parts])),
-        )
-        for part in range(count)
-    ]
+    held_out = [np.sort(order[part::parts]) for part in range(count)]
+    return [Fold(np.delete(np.arange(data.count), rows), data.take(rows)) for rows in held_out]
 
 
 def _within_limits(
@@ -156,13 +151,13 @@ class _FoldTrainer:
 
     def _job(self, design: Design, number: int) -> Job:
         chosen, held_out = self._folds[number]
-        data = (self._smoothed if design.family else self._data).take(
-            np.sort(chosen[: design.rows])
-        )
+        seed = 16 * self._fitting.seed + number
+        if design.rows < len(chosen):
+            chosen = np.sort(np.random.default_rng(seed).choice(chosen, design.rows, replace=False))
+        data = (self._smoothed if design.family else self._data).take(chosen)
         stop = design.stop if held_out else replace(design.stop, patience=None)
         validation = held_out.examples(design.layout) if held_out else None
         task = Task(data.examples(design.layout), validation, design.method, stop, measure=False)
-        seed = 16 * self._fitting.seed + number
         return Job(f"{design.name}{number}-", task, design.network(seed, self._output_bias), seed)
 
 

@@ -62,11 +62,8 @@ class MLPRegressor(RegressorMixin, BaseMLP):  # type: ignore[misc]
         if isinstance(self.loss, Huber):  # its one threshold is in the targets' units
             deviation = np.full_like(deviation, deviation.max())
         # A constant target is predicted as that constant, whatever the network says.
-        return replace(
-            target,
-            center=mean,
-            scale=np.where(deviation > 0, deviation, 1e-16 * abs(mean) + 1e-300),
-        )
+        negligible = 1e-12 * np.where(mean == 0, 1, abs(mean))
+        return replace(target, center=mean, scale=np.where(deviation > 0, deviation, negligible))
 
     def _encode_y(self, y: Array, target: Target) -> Array:
         if y.shape[1] != len(target.scale):

@@ -162,6 +162,8 @@ class Settings:
             and (stochastic or "learning_rate_init" in self._given)
         ):
             step = Fixed(self["learning_rate_init"])
+        if isinstance(direction, LM) and self._parameters["loss"] is None:
+            loss = "squared"  # a classifier's default is cross-entropy, which it cannot take
         batch_size = None
         can_batch = direction.batch_step is not None and (
             step in (None, "fixed") or isinstance(step, Fixed)

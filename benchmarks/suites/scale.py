@@ -97,7 +97,8 @@ def cluster(report: Report) -> None:
     with distributed.LocalCluster(**options) as workers, distributed.Client(workers):
         X = (
             dask.array.random.default_rng(0)
-            .standard_normal((5_000_000, 16), "float32", chunks=(625_000, 16))
+            .standard_normal((5_000_000, 16), chunks=(625_000, 16))
+            .astype("float32")
             .persist()
         )
         Y = dask.array.sin(X[:, :1])

@@ -22,7 +22,7 @@ from mlpcore.stopping import Stop
 
 _MOST_WAVES = 256
 _CHEAP_PARAMETERS = 25_000  # a larger network takes fewer and larger steps on a small table
-_ROWS_FOR_ALL_EPOCHS = 8000  # above this, a row is seen fewer times
+_LARGE = 8000  # from this many rows, networks are wider and see each row fewer times
 _LM_WORK = 6e8  # multiply-adds in an iteration
 
 
@@ -67,7 +67,7 @@ class AdamFamily:
     least_steps: int
 
     def design(self, problem: Problem, rows: int) -> Design:
-        width = 64 if rows < _ROWS_FOR_ALL_EPOCHS else 128
+        width = 64 if rows < _LARGE else 128
         waves = min(len(self.frequencies), _MOST_WAVES // max(problem.graded, 1))
         sizes = [problem.inputs, width, width, problem.outputs]
         layout = Layout.checked(
@@ -83,7 +83,8 @@ class AdamFamily:
         method = Method.checked(
             layout, adam, _BlockRates(by_block=tuple(rates)), problem.loss, "mean", 0, batch
         )
-        enough = math.ceil(self.epochs * min(1, _ROWS_FOR_ALL_EPOCHS / rows) ** 0.65)
+        share = 1 if rows < _LARGE else 0.7 * (_LARGE / rows) ** 0.65
+        enough = math.ceil(self.epochs * share)
         steps = int(self.least_steps * min(1, _CHEAP_PARAMETERS / layout.parameter_count))
         epochs = max(enough, steps // math.ceil(rows / batch))
         stop = Stop(gradient=None, iterations=epochs)

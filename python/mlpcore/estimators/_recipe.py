@@ -24,7 +24,7 @@ from mlpcore.stopping import Reason
 
 _ROWS_TO_HOLD_OUT = 20  # with fewer, every row trains
 _ROWS_TO_RACE = 2500  # from here, one fold shows which families deserve the others
-_LARGE = 10_000
+_ROWS_FOR_FEWER_FOLDS = 10_000
 _MOST_HELD_OUT = 20_000
 _SMOOTHING = 0.1
 # Multiply-adds a second on one thread, for planning within `max_time`: half a modern core's.
@@ -85,7 +85,7 @@ def fit_recipe(fitting: Fitting, problem: Problem, max_iter: int | None) -> Outc
 def _make_folds(
     data: Data, validation: Data | None, output: str, generator: np.random.Generator
 ) -> list[Fold]:
-    count, parts = (5, 5) if data.count < _LARGE else (4, max(8, data.count // _MOST_HELD_OUT))
+    count, parts = (5, 5) if data.count < _ROWS_FOR_FEWER_FOLDS else (4, max(8, data.count // _MOST_HELD_OUT))
     if validation or data.count < _ROWS_TO_HOLD_OUT:
         return [Fold(np.arange(data.count), validation)] * 3
     order = deal(

@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import re
 import warnings
 from importlib.metadata import version
 from pathlib import Path
@@ -60,11 +59,9 @@ def update(page: Path, reports: dict[str, Report]) -> None:
     text = page.read_text("utf-8")
     for name, report in reports.items():
         body = "\n".join(report.lines).strip()
-        text = re.sub(
-            rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)",
-            lambda _, body=body: body + "\n",
-            text,
-        )
+        before, marker, rest = text.partition(f"<!-- {name} -->\n")
+        if marker:
+            text = f"{before}{marker}{body}\n{rest[rest.index('<!-- end -->') :]}"
     page.write_text(text, "utf-8")
     if set(CHARTED) <= set(reports):
         draw_chart(reports, page.parent / "images" / "speed.png")

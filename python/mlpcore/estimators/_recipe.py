@@ -85,7 +85,9 @@ def fit_recipe(fitting: Fitting, problem: Problem, max_iter: int | None) -> Outc
 def _make_folds(
     data: Data, validation: Data | None, output: str, generator: np.random.Generator
 ) -> list[Fold]:
-    count, parts = (5, 5) if data.count < _ROWS_FOR_FEWER_FOLDS else (4, max(8, data.count // _MOST_HELD_OUT))
+    count, parts = (
+        (5, 5) if data.count < _ROWS_FOR_FEWER_FOLDS else (4, max(8, data.count // _MOST_HELD_OUT))
+    )
     if validation or data.count < _ROWS_TO_HOLD_OUT:
         return [Fold(np.arange(data.count), validation)] * 3
     order = deal(

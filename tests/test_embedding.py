@@ -260,7 +260,8 @@ def test_affinity_and_joblib_limit_the_default(run_python):
 def test_a_missing_extra_is_named(run_python):
     script = """
         import sys, mlpcore
-        sys.modules["pyarrow"] = None
+        sys.modules["pyarrow"] = sys.modules["matplotlib"] = None
+        from mlpcore import *
         try:
             mlpcore.datasets.read_table
         except ImportError as error:

@@ -15,7 +15,8 @@ from mlpcore.stopping import Reason, Stop
 from mlpcore.training import loss_and_gradient, train
 
 if TYPE_CHECKING:
-    from mlpcore import datasets, plot, reference
+    from mlpcore import datasets, reference
+    from mlpcore import plot as plot  # not in __all__, since it needs an extra
     from mlpcore.estimators import MLPClassifier, MLPRegressor
     from mlpcore.export import export_c, export_onnx
     from mlpcore.files import load, save
@@ -56,7 +57,6 @@ __all__ = [
     "export_onnx",
     "load",
     "loss_and_gradient",
-    "plot",
     "reference",
     "save",
     "show_config",

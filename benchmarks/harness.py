@@ -197,6 +197,11 @@ def verdict(target: str, met: bool) -> str:
     return target if met else f"**misses** {target}"
 
 
+def float64_cost(ratio: float) -> str:
+    """float64's time over float32's, marked if it is above the target."""
+    return times(ratio) + ("" if ratio <= 2.2 else " **misses** 2.2×")
+
+
 @dataclass
 class Report:
     """A suite's findings as Markdown, and the speed-ups that go in the chart."""

@@ -8,6 +8,7 @@ from harness import (
     by_library,
     drawn_shapes,
     duration,
+    float64_cost,
     geometric_mean,
     is_narrow,
     peak_share,
@@ -89,7 +90,7 @@ def run(report: Report, options: Namespace) -> None:
                 times(ratio),
                 f"{share:.0%}",
                 target,
-                times(cost) + ("" if cost <= 2.2 else " **misses** 2.2×"),
+                float64_cost(cost),
                 times(fastest_peer(double)[1]),
             )
             report.speedups[f"{shape_name(sizes)}, {rows:,} rows"] = ratio

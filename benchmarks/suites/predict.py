@@ -9,6 +9,7 @@ from harness import (
     by_library,
     drawn_shapes,
     duration,
+    float64_cost,
     is_narrow,
     peak_share,
     race,
@@ -89,6 +90,6 @@ def run(report: Report, options: Namespace) -> None:
                 times(ratio),
                 f"{share:.0%}",
                 target,
-                times(cost) + ("" if cost <= 2.2 else " **misses** 2.2×"),
+                float64_cost(cost),
             )
             report.speedups[f"{shape_name(sizes)}, {rows:,} rows"] = fastest_peer(best)[1]

@@ -85,15 +85,11 @@ def _monitor(
     problem: Problem, settings: Settings, method: Method, earlier: Outcome, score: Score
 ) -> Monitor | None:
     held_out, schedule, power, rate = problem.validation, "constant", 0.0, 0.0
-    plateau, limit = (
-        settings.plateau(method, held_out is not None),
-        settings.evaluation_limit(method),
-    )
+    plateau = settings.plateau(method, held_out is not None)
+    limit = settings.evaluation_limit(method)
     if settings.solver == "sgd" and isinstance(method.step, Fixed):
-        schedule, rate = (
-            settings["learning_rate"],
-            method.step.block_rates(earlier.networks[0].layout)[0],
-        )
+        schedule = settings["learning_rate"]
+        rate = method.step.block_rates(earlier.networks[0].layout)[0]
         power = settings["power_t"] if schedule == "invscaling" else 0
     if schedule == "constant" and not held_out and (settings.one_pass or not (plateau or limit)):
         return None
@@ -120,9 +116,8 @@ def _join(earlier: dict[str, Any], report: dict[str, Any]) -> None:
     """Curves and counts run on from one call to the next, but `n_iter_` is for this call alone."""
     for name in ("t_", "loss_curve_", "validation_loss_curve_", "validation_scores_"):
         if (total := earlier.get(name)) and report[name] is not None:
-            total += report[
-                name
-            ]  # a list grows in place, or a long stream would take quadratic time
+            # A list grows in place, or a long stream would take quadratic time.
+            total += report[name]
             report[name] = total
     if earlier.get("best_loss_") is not None and report["best_loss_"] is not None:
         report["best_loss_"] = min(earlier["best_loss_"], report["best_loss_"])

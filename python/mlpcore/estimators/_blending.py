@@ -27,6 +27,9 @@ def fit_calibration(
 ) -> tuple[float, Array]:
     """A gain and a shift for the logits. Priors keep them near 1 and 0 when rows are few."""
     logits, weights = logits.astype(np.float64), weights[:, None] / weights.mean()
+    shifts = logits.shape[1]
+    start = np.append(1.0, np.zeros(shifts))
+    stiffness = np.append(1.0, np.full(shifts, 10.0))
 
     def objective(point: Array) -> tuple[float, Array]:
         v = logits * point[0] + point[1:]
@@ -40,13 +43,9 @@ def fit_calibration(
         pull = stiffness * (point - start)
         return (losses * weights).sum() + (pull * (point - start)).sum() / 2, gradient + pull
 
-    shifts = logits.shape[1]
-    start, stiffness = np.append(1.0, np.zeros(shifts)), np.append(1.0, np.full(shifts, 10.0))
     bounds = [(0.05, None)] + [(None, None)] * shifts
-    best = optimize.minimize(
-        objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6
-    ).x
-    return float(best[0]), best[1:]
+    best = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
+    return float(best.x[0]), best.x[1:]
 
 
 def calibrated(network: Network, gain: float, shift: Array) -> Network:
@@ -63,31 +62,16 @@ def best_shares(outputs: Sequence[Array], targets: Array, weights: Array, loss: 
     Probabilities and counts are judged by squared error, which does not fear a zero.
     """
     robust = isinstance(loss, Huber | Quantile) or loss in ("absolute", "huber", "quantile")
-    stacked = np.column_stack([part.ravel() for part in outputs]).astype(np.float64)
-    flat_targets, flat_weights = (
-        targets.ravel().astype(np.float64),
-        weights.repeat(targets.shape[1]),
-    )
+    judged_by = loss if robust else "squared"
+    X = np.column_stack([part.ravel() for part in outputs]).astype(np.float64)
+    y = targets.ravel().astype(np.float64)
+    flat_weights = weights.repeat(targets.shape[1])
 
     def score(shares: Array) -> float:
-        blend = Network.from_arrays([shares[:, None]], [[0.0]])
-        value = loss_and_gradient(
-            blend,
-            stacked,
-            flat_targets,
-            loss if robust else "squared",
-            sample_weight=flat_weights,
-            threads=1,
-        )[0]
+        blend = Network.from_arrays([shares[:, None]], [[0.0]])  # so the core supplies the loss
+        value, *_ = loss_and_gradient(blend, X, y, judged_by, sample_weight=flat_weights, threads=1)
         return float(np.log(value + 1e-300) + 10 / len(targets) * (shares**2).sum())
 
-    steps = product(range(_SHARE_STEPS + 1), repeat=len(outputs))
-    return list(
-        map(
-            float,
-            min(
-                (np.array(step) / _SHARE_STEPS for step in steps if sum(step) == _SHARE_STEPS),
-                key=score,
-            ),
-        )
-    )
+    grid = product(range(_SHARE_STEPS + 1), repeat=len(outputs))
+    blends = (np.array(steps) / _SHARE_STEPS for steps in grid if sum(steps) == _SHARE_STEPS)
+    return [float(share) for share in min(blends, key=score)]

@@ -12,7 +12,7 @@ from mlpcore.result import Progress
 class Monitor:
     """Its memory is in each run's notes, so restarts keep theirs apart and checkpoints save it."""
 
-    plateau: tuple[float, float] | None
+    plateau: tuple[float, float] | None  # `tol` and `n_iter_no_change`
     evaluation_limit: int | None
     score: Callable[[Network], float] | None  # on the validation rows, if there are any
     schedule: str

@@ -28,7 +28,8 @@ PARAMETERS_DOC = """
         Any of `Network`'s, and "logistic" for "sigmoid".
     solver : str or a direction, default "auto"
         "adam", "sgd", "lbfgs", "lm", "cg", "rprop", "steepest" or "momentum". "auto" picks by the
-        problem's size and loss.
+        problem's size and loss. If one of scikit-learn's training parameters is set, the default is
+        "adam".
     alpha : float or "auto"
         The L2 penalty, on scikit-learn's scale. "auto" is Bayesian regularisation, for "lm".
     batch_size, learning_rate, learning_rate_init, power_t, shuffle, tol, momentum, \

@@ -45,20 +45,24 @@ def _fit_column(name: str, values: Any) -> Column:
         array = cells.plain_array(values)
         types = set(map(type, array)) if array.dtype.kind == "O" else {array.dtype.type}
         if not any(issubclass(kind, str) for kind in types):
-            dated = any(issubclass(kind, np.datetime64 | datetime.date) for kind in types)
-            return Column(
-                name, "date" if dated else "boolean" if types & {bool, np.bool_} else "number"
-            )
+            return Column(name, _kind_of(types))
     counts = _counts(values)
     strays = [text for text in counts if not _NUMBER.fullmatch(text)]
     if not strays:
         return Column(name)
+    # Among many numbers a word is a mistake, but one such as 007 shows that all are codes.
     if 20 * len(strays) <= len(counts) and not any(text.isdigit() for text in strays):
         raise ValueError(
             f"column {name!r} holds numbers, but also {strays[0]!r}: replace that with NaN if it "
             "means missing, or give the column the category type if its numbers are codes"
         )
     return _text_column(name, counts)
+
+
+def _kind_of(types: set[type]) -> str:
+    if any(issubclass(kind, np.datetime64 | datetime.date) for kind in types):
+        return "date"
+    return "boolean" if types & {bool, np.bool_} else "number"
 
 
 def _counts(values: Any) -> Counter[str]:

@@ -18,6 +18,7 @@ from mlpcore.stopping import Stop
 
 _ONE_PASS = Stop(gradient=None, iterations=1)
 _SOLVERS = ("auto", "sgd", *DIRECTIONS)
+_STOCHASTIC = ("adam", "sgd")
 
 # Each of scikit-learn's training parameters: its default there, and its check.
 _TRAINING: dict[str, tuple[Any, Any]] = {
@@ -76,11 +77,11 @@ class Settings:
         for name, value in self._given.items():
             _TRAINING[name][1](name, value)
         self._unused = {name for name, value in self._given.items() if value != _TRAINING[name][0]}
-        self.standardize = parameters["standardize"] is None or flag(
-            "standardize", parameters["standardize"]
-        )
+        standardize = parameters["standardize"]
+        self.standardize = standardize is None or flag("standardize", standardize)
         self.restarts = integer("restarts", parameters["restarts"] or 0, 0)
-        self.solver = ""
+        self.solver = ""  # until `choose_solver`
+        self.alpha_per_l2 = 1.0  # until `method`
         self._stop: Stop | None = parameters["stop"]
         if not isinstance(self._stop, Stop | None):
             raise TypeError(f"stop must be a Stop, such as Stop(loss=0.01), got {self._stop!r}")
@@ -98,9 +99,8 @@ class Settings:
     def warn_of_unused(self) -> None:
         if self._unused:
             listed = ", ".join(f"{name}={self._given[name]!r}" for name in sorted(self._unused))
-            warnings.warn(
-                f"{listed}: no effect with solver={self.solver!r} and these settings", stacklevel=6
-            )
+            message = f"{listed}: no effect with solver={self.solver!r} and these settings"
+            warnings.warn(message, stacklevel=6)
 
     def hidden_sizes(self) -> list[int]:
         sizes = self._parameters["hidden_layer_sizes"]
@@ -117,15 +117,17 @@ class Settings:
 
     def require_same_architecture(self, network: Network) -> None:
         hidden, names = list(network.sizes[1:-1]), list(network.activations[:-1])
-        resized = (
-            self._parameters["hidden_layer_sizes"] is not None and self.hidden_sizes() != hidden
-        )
+        sizes = hidden if self._parameters["hidden_layer_sizes"] is None else self.hidden_sizes()
         wanted = names if self._parameters["activation"] is None else self.activation()
-        if resized or names != ([wanted] * len(names) if isinstance(wanted, str) else wanted):
+        if isinstance(wanted, str):
+            wanted = [wanted] * len(names)
+        if sizes != hidden or wanted != names:
             raise ValueError(f"the layers cannot change while training goes on from {network}")
 
     def choose_solver(self, parameters: int, rows: int, outputs: int, loss: Any) -> None:
         solver, step = self._parameters["solver"], self._parameters["step"]
+        # A script written for scikit-learn's default solver has its settings tuned to that solver.
+        tuned_for_adam = not self._given.keys().isdisjoint(_FOR_BATCHES if solver else _TRAINING)
         if isinstance(solver, Direction):
             self.solver = solver.name
         elif solver is not None and choice("solver", solver, _SOLVERS) != "auto":
@@ -134,15 +136,14 @@ class Settings:
             self.solver = "lm"
         elif step is not None:
             self.solver = "steepest"
-        # A script written for scikit-learn's default solver has its settings tuned to that solver.
-        elif self._incremental or any(
-            name in self._given for name in (_FOR_BATCHES if solver else _TRAINING)
-        ):
+        elif self._incremental or tuned_for_adam:
             self.solver = "adam"
-        elif (
-            loss == "squared"
-            and parameters**2 * (rows * (1 + outputs / 8) / 3 + parameters / 2) <= _LM_WORK
-        ):
+        else:
+            self._choose_by_size(parameters, rows, outputs, loss)
+
+    def _choose_by_size(self, parameters: int, rows: int, outputs: int, loss: Any) -> None:
+        lm_work = parameters**2 * (rows * (1 + outputs / 8) / 3 + parameters / 2)
+        if loss == "squared" and lm_work <= _LM_WORK:
             self.solver = "lm"
             self._given.setdefault("alpha", "auto")
         elif parameters * rows <= _LBFGS_WORK:
@@ -154,22 +155,11 @@ class Settings:
             self.solver = "adam"
 
     def method(self, layout: Layout, loss: Any, rows: int, mean_weight: float) -> Method:
-        direction, step = self._direction(), self._parameters["step"]
-        stochastic = self.solver in ("adam", "sgd")
-        if (
-            step is None
-            and "fixed" in direction.rules
-            and (stochastic or "learning_rate_init" in self._given)
-        ):
-            step = Fixed(self["learning_rate_init"])
+        direction = self._direction()
+        step = self._step(direction)
+        batch_size = self._batch_size(direction, step, rows)
         if isinstance(direction, LM) and self._parameters["loss"] is None:
             loss = "squared"  # a classifier's default is cross-entropy, which it cannot take
-        batch_size = None
-        can_batch = direction.batch_step is not None and (
-            step in (None, "fixed") or isinstance(step, Fixed)
-        )
-        if can_batch and (stochastic or "batch_size" in self._given):
-            batch_size = min(rows, 200 if self["batch_size"] == "auto" else self["batch_size"])
         if self["alpha"] == "auto" and not isinstance(direction, LM):
             raise ValueError(f"alpha='auto' needs solver='lm', got {self.solver!r}")
         # scikit-learn divides its penalty by the weight of a batch.
@@ -184,28 +174,37 @@ class Settings:
         if self.solver == "adam":
             return Adam(self["beta_1"], self["beta_2"], self["epsilon"])
         if self.solver in ("sgd", "momentum"):
-            nesterov = self["nesterovs_momentum"] and (
-                self.solver == "sgd" or "nesterovs_momentum" in self._given
-            )
-            return Momentum(self["momentum"], nesterov)
+            asked = self.solver == "sgd" or "nesterovs_momentum" in self._given
+            return Momentum(self["momentum"], asked and self["nesterovs_momentum"])
         return DIRECTIONS[self.solver]()
+
+    def _step(self, direction: Direction) -> Any:
+        step = self._parameters["step"]
+        has_rate = self.solver in _STOCHASTIC or "learning_rate_init" in self._given
+        if step is None and has_rate and "fixed" in direction.rules:
+            return Fixed(self["learning_rate_init"])
+        return step
+
+    def _batch_size(self, direction: Direction, step: Any, rows: int) -> int | None:
+        wanted = self.solver in _STOCHASTIC or "batch_size" in self._given
+        is_fixed = step in (None, "fixed") or isinstance(step, Fixed)
+        if not (wanted and is_fixed and direction.batch_step):
+            return None
+        return min(rows, 200 if self["batch_size"] == "auto" else self["batch_size"])
 
     def stop(self, method: Method, validated: bool) -> Stop:
         if self.one_pass:
             return _ONE_PASS
+        max_iter = self._parameters["max_iter"]
         if self._stop:
-            stop = replace(
-                self._stop, iterations=self._parameters["max_iter"] or self._stop.iterations
-            )
+            stop = replace(self._stop, iterations=max_iter or self._stop.iterations)
             check_stop(stop, method, validated)
             return stop
         quick = method.batch_size or self.solver in ("lbfgs", "lm")
         gradient = None
         if not (method.batch_size or validated):
             gradient = self["tol"] if "tol" in self._given or self.solver == "lbfgs" else 1e-8
-        return Stop(
-            gradient=gradient, iterations=self._parameters["max_iter"] or (200 if quick else 1000)
-        )
+        return Stop(gradient=gradient, iterations=max_iter or (200 if quick else 1000))
 
     def plateau(self, method: Method, validated: bool) -> tuple[float, float] | None:
         """The least improvement that counts, and for how many iterations to wait for it."""

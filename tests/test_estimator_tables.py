@@ -80,10 +80,18 @@ def test_every_kind_of_column_is_used(model):
         lambda frame: frame.astype(object),
         lambda frame: frame.to_numpy(object).tolist(),
         lambda frame: {name: frame[name].tolist() for name in frame},
+        lambda frame: list(zip(*(frame[name].array for name in frame), strict=True)),
+        lambda frame: {**frame, "day": np.array([*frame["day"].to_numpy("M8[ns]")], object)},
     ],
 )
 def test_the_same_table_in_another_form(model, form):
     assert_array_equal(model.predict(form(FRAME)), model.predict(FRAME))
+
+
+def test_numpys_true_is_not_a_gap():
+    rows = [[flag, "a"] for flag in np.arange(20) % 2 == 0]
+    schema = MLPClassifier(2).fit(rows, np.arange(20) % 2).to_predictor().schema
+    assert schema.table(rows)[:2, 0].tolist() == [1, 0]
 
 
 def test_polars_fits_as_pandas_does():
@@ -118,6 +126,8 @@ def test_columns_are_never_misread(model):
         model.predict(pd.concat([FRAME, FRAME["size"]], axis=1))
     with pytest.raises(ValueError, match=r"column 'size' must hold numbers.*'big'"):
         model.predict(FRAME.assign(size="big"))
+    with pytest.raises(TypeError, match=r"column 'day' must hold dates.*Period"):
+        model.predict(FRAME.assign(day=FRAME["day"].dt.to_period("M")))
     with pytest.raises(ValueError, match="infinity at row 0 of column 'size'"):
         model.predict(FRAME.assign(size=np.inf))
 
@@ -130,14 +140,8 @@ def test_numbered_columns_are_matched_too(rng):
 
 def test_one_stray_cell_does_not_make_categories():
     texts = [str(i / 2) for i in range(60)]
-    assert (
-        MLPRegressor(2)
-        .fit(pd.DataFrame({"x": texts}), range(60))
-        .to_predictor()
-        .schema.columns[0]
-        .kind
-        == "number"
-    )
+    model = MLPRegressor(2).fit(pd.DataFrame({"x": texts}), range(60))
+    assert model.to_predictor().schema.columns[0].kind == "number"
     with pytest.raises(ValueError, match=r"'x' holds numbers, but also '\?'"):
         MLPRegressor(2).fit(pd.DataFrame({"x": [*texts, "?"]}), range(61))
 

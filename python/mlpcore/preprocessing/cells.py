@@ -28,9 +28,11 @@ def is_text(cells: Any) -> bool:
 def is_missing(value: Any) -> bool:
     if isinstance(value, str):
         return not value.strip()
+    if value is None:
+        return True
     # NaN and NaT differ from themselves, and pandas's NA answers with itself.
     same = value == value
-    return value is None or (same is not True and (same is value or not same))
+    return not same if isinstance(same, (bool, np.bool_)) else same is value
 
 
 def category_name(value: Any) -> str:
@@ -66,7 +68,13 @@ def to_number(value: Any) -> float:
         return value.hour * 3600 + value.minute * 60 + value.second + value.microsecond / 1e6
     if isinstance(value, datetime.timedelta):
         return value.total_seconds()
+    if isinstance(value, (np.datetime64, np.timedelta64)):
+        return float(_seconds(np.asarray(value)))
     return float(value)
+
+
+def _seconds(times: Array) -> Array:
+    return np.asarray((times - np.zeros((), times.dtype)) / np.timedelta64(1, "s"))
 
 
 def plain_array(cells: Any) -> Array:
@@ -82,8 +90,7 @@ def numbers(cells: Any, dates: bool = False) -> Array:
     if values.dtype.kind == "c":
         raise ValueError("Complex data not supported")
     if values.dtype.kind in "Mm":
-        start = np.zeros((), values.dtype)
-        return np.asarray((values - start) / np.timedelta64(1, "s"))
+        return _seconds(values)
     if values.dtype.kind in "fiub":
         return values.astype(np.float64, copy=False)
 

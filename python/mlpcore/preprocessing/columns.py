@@ -44,10 +44,9 @@ class Column:
             return np.array([*codes, np.nan]).take(places)
         try:
             return cells.numbers(values, dates=self.kind == "date")
-        except ValueError as error:
-            raise ValueError(
-                f"column {self.name!r} must hold {self.kind}s, as it did in training: {error}"
-            ) from None
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"column {self.name!r} must hold {self.kind}s: {error}") from None
 
 
 @dataclass(frozen=True)
@@ -71,21 +70,28 @@ class Schema:
         X is an array, a list of rows, a frame, or a mapping from names to columns.
         """
         if cells.is_frame(X) or (isinstance(X, Mapping) and not is_sparse(X)):
-            names = column_names(X)
-            if not self.named:
-                self._require_shape((1, len(names)), owner)
-            as_fitted = not self.has_text and (names == self.names or not self.named)
-            if as_fitted and cells.is_frame(X) and (whole := _numeric_frame(X)) is not None:
-                return self._require_rows(whole)
-            found = split_columns(X)
-            return self._require_rows(self._read(self._pick(names, found) if self.named else found))
-        array: Any = X if is_sparse(X) else as_array(X)
+            table = self._from_columns(X, owner)
+        else:
+            table = self._from_rows(X if is_sparse(X) else as_array(X), owner)
+        if table.shape[0] == 0:
+            raise ValueError(f"X has no rows: its shape is {table.shape}")
+        return table
+
+    def _from_columns(self, X: Any, owner: str) -> Array:
+        names = column_names(X)
+        if not self.named:
+            self._require_shape((1, len(names)), owner)
+        as_fitted = not self.has_text and (names == self.names or not self.named)
+        if as_fitted and cells.is_frame(X) and (whole := _numeric_frame(X)) is not None:
+            return whole
+        found = split_columns(X)
+        return self._read(self._pick(names, found) if self.named else found)
+
+    def _from_rows(self, array: Any, owner: str) -> Any:
         self._require_shape(array.shape, owner)
         if array.dtype.kind in "fiub" and not self.has_text:
-            return self._require_rows(array)
-        return self._require_rows(
-            self._read(split_columns(array.toarray() if is_sparse(X) else array))
-        )
+            return array
+        return self._read(split_columns(array.toarray() if is_sparse(array) else array))
 
     def _read(self, found: list[Any]) -> Array:
         if len(lengths := {len(values) for values in found}) > 1:
@@ -108,20 +114,13 @@ class Schema:
         if len(shape) != 2:
             raise ValueError(
                 f"X must be a table of rows, got shape {shape}. Reshape your data with "
-                "X.reshape(1, -1) "
-                "for one row, or X.reshape(-1, 1) for one column"
+                "X.reshape(1, -1) for one row, or X.reshape(-1, 1) for one column"
             )
         if shape[1] != len(self.columns):
             raise ValueError(
                 f"X has {shape[1]} features, but {owner} is expecting {len(self.columns)} "
                 "features as input"
             )
-
-    @staticmethod
-    def _require_rows(table: Any) -> Any:
-        if table.shape[0] == 0:
-            raise ValueError(f"X has no rows: its shape is {table.shape}")
-        return table
 
 
 def _numeric_frame(X: Any) -> Array | None:
@@ -144,9 +143,8 @@ def as_array(X: Any) -> Array:
 def column_names(X: Any) -> list[str]:
     names = list(map(str, X if isinstance(X, Mapping) else list(X.columns)))
     if len(set(names)) < len(names):
-        raise ValueError(
-            f"X has more than one column called {Counter(names).most_common(1)[0][0]!r}"
-        )
+        [(repeated, _)] = Counter(names).most_common(1)
+        raise ValueError(f"X has more than one column called {repeated!r}")
     return names
 
 

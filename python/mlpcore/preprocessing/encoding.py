@@ -61,9 +61,8 @@ class Encoding:
         if not is_sparse(table):
             return _core.Rows(table, self.core)
         csr = table.tocsr()
-        values = (
-            np.where(np.isnan(csr.data), self.fill[csr.indices], csr.data) * self.scale[csr.indices]
-        )
+        filled = np.where(np.isnan(csr.data), self.fill[csr.indices], csr.data)
+        values = filled * self.scale[csr.indices]
         if not (abs(values) < 1e38).all():
             raise _core.BadData("a sparse value is out of range")
         return _core.Rows.sparse(csr.indptr, csr.indices, values, self.columns)

@@ -186,12 +186,36 @@ def test_a_broken_file_is_refused_in_one_line(read, message):
         {"encoding": "klingon"},
         {"header": 0},
         {"skip_rows": -1},
+        {"skip_rows": [0, 1]},
+        {"missing": -999},
         {"types": {"price": "float"}},
     ],
 )
 def test_a_bad_option_is_named(read, options):
     with pytest.raises(TableError, match=next(iter(options))):
         read(CLEAN, **options)
+
+
+def test_a_first_row_of_text_with_a_gap_is_not_a_title(read):
+    table = read("red,big,\nred,big,old\nblue,big,new\nred,big,old\n")
+    assert table["column1"].tolist() == ["red", "red", "blue", "red"]
+
+
+def test_utf8_need_not_look_like_prose(read):
+    table = read("a,b\n" + "".join(f"✓,{n}\n" for n in range(40)))
+    assert set(table["a"]) == {"✓"}
+
+
+def test_without_the_extra_one_line_names_it(run_python):
+    script = """
+        import sys
+        sys.modules["pyarrow"] = None
+        try:
+            import mlpcore.tables
+        except ModuleNotFoundError as error:
+            print(error)
+    """
+    assert "'cli' extra" in run_python(script)
 
 
 def test_a_very_long_cell_is_read(read):

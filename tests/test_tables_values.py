@@ -128,6 +128,14 @@ def test_a_numeric_marker_matches_by_value(column):
     assert column(["-200", "-200,0", "1,5"], missing=["-200"]) == [None, None, 1.5]
 
 
+@pytest.mark.parametrize(
+    ("cells", "mark"),
+    [(["1,5", "-9,5"], "-9,5"), (["1.5", "9.99E+37"], "9.99e37"), (["1.5", "-999.0"], "-999.")],
+)
+def test_a_marker_that_reads_as_a_number_is_still_missing(column, cells, mark):
+    assert column(cells, missing=[mark]) == [1.5, None]
+
+
 def test_types_force_a_reading_and_keep_empty_columns(read):
     types = {" CODE": "text", "n": "number", "ok": "boolean", "gone": "date"}
     empty = {"e1": "number", "e2": "date", "e3": "boolean", "e4": "text"}

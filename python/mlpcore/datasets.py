@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from mlpcore import _checks
 from mlpcore._arrays import Array
-from mlpcore._extras import needs_extra
 from mlpcore._machine import require_memory
 
 if TYPE_CHECKING:
@@ -57,9 +56,8 @@ def one_hot(labels: ArrayLike, classes: ArrayLike | None = None) -> Array:
     matches: Array = labels[:, None] == classes
     if not (known := matches.any(axis=1)).all():
         row = np.argmin(known)
-        raise ValueError(
-            f"labels[{row}] is {labels.tolist()[row]!r}, which is not one of the classes"
-        )
+        label = labels.tolist()[row]
+        raise ValueError(f"labels[{row}] is {label!r}, which is not one of the classes")
     return matches.astype(np.float64)
 
 
@@ -81,6 +79,6 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name != "read_table":
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        with needs_extra("cli"):
-            from mlpcore.tables import read_table
+        from mlpcore.tables import read_table  # only now, since it needs an extra
+
         return read_table

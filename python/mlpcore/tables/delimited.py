@@ -1,6 +1,7 @@
 """Cut delimited text into cells."""
 
 import codecs
+import math
 from collections import deque
 from itertools import islice
 from typing import Any
@@ -28,7 +29,8 @@ from .options import Options
 # In order of preference. A table has too few words to rank these by language, or to tell
 # more code pages apart: French would pass for Czech.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-# At 0.35 a column of euro signs is refused, and at 0.7 Cyrillic passes for Windows-1252.
+# At 0.35 a column of euro signs is refused, and at 0.7 Cyrillic passes for Windows-1252. Only that
+# code page has to look like prose: a column of ticks does not, but valid Unicode is no accident.
 _MESS = 0.5
 
 
@@ -66,11 +68,11 @@ def _as_utf8(data: bytes, encoding: str | None) -> bytes:
         except (LookupError, UnicodeError) as error:
             raise TableError(f"{error}; set another {option('encoding')}") from None
     else:
-        fits = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=_MESS)
+        fits = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
         text = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
-        if text is None:
+        if text is None or (text.encoding == "cp1252" and text.chaos >= _MESS):
             raise TableError(
-                f"the file is not text in UTF-8, UTF-16 or Windows-1252; set {option('encoding')}"
+                f"this does not look like UTF-8, UTF-16 or Windows-1252; set {option('encoding')}"
             )
         data = data if text.encoding == "utf_8" else str(text).encode()
     return data.removeprefix(codecs.BOM_UTF8)

@@ -46,7 +46,8 @@ def draft(column: Column, kind: str | None, options: Options) -> Draft:
         cells = cells.cast(pa.string())
 
     may_be_plain = kind in (None, "number")
-    if may_be_plain and (plain := _plain_draft(column, cells, options.decimal)):
+    is_unmarked = not options.missing  # the caller's marks, such as -9,5, may pass for numbers
+    if may_be_plain and is_unmarked and (plain := _plain_draft(column, cells, options.decimal)):
         return plain
     cells = blank_out(pc.utf8_trim(cells, _PADDING), MISSING.union(options.missing))
     if may_be_plain and (plain := _plain_draft(column, cells, options.decimal)):

@@ -49,46 +49,51 @@ def find_layout(rows: Sequence[Row], options: Options, unit: str) -> tuple[list[
         raise TableError("the file holds no table")
     absent = MISSING | PLACEHOLDERS | set(options.missing)
     value_columns = _value_columns(rows, absent)
+    may_have_titles = options.skip_rows is None
+    titles = _count_titles(rows, value_columns) if may_have_titles else 0
+    if options.header is False:
+        return [], list(rows[titles:])
 
-    def words(row: Row) -> int:
-        """Count the words that stand above columns of values."""
-        cells = (row.cell(position) for position in value_columns)
-        return sum(cell not in absent and not is_value(cell) for cell in cells)
-
-    top = 0
-    if options.skip_rows is None:
-        leading = rows[: _first_record(rows, value_columns) + 1]
-        best = max(leading, key=lambda row: (words(row), row.filled))
-        # Rows are passed over only on the way to something that can be a header.
-        if options.header is not False and best.filled > 1 and (words(best) or not value_columns):
-            top = rows.index(best)
-        else:
-            top = _count_titles(rows, value_columns)
-    first, rest = rows[top], list(rows[top + 1 :])
-
-    has_header = options.header
-    if has_header is None:
-        has_header = _is_header(first, rest, value_columns, words(first), options)
+    top = _likeliest_header(rows, value_columns, absent) if may_have_titles else None
+    first, *rest = rows[titles if top is None else top :]
+    words = _count_words(first, value_columns, absent)
+    has_header = options.header or _is_header(first, rest, value_columns, words, options)
     if has_header is None:
         raise TableError(
             f"{unit} {first.number} could be column names or data ({first.cells[:5]}); "
             + either("header")
         )
     if not has_header:
-        return [], [first, *rest]
+        return [], list(rows[titles:])  # notes stand only above a header, so sparse rows are data
     if not rest:
         raise TableError(
             f"there are no data rows below the header in {unit} {first.number}; "
             f"if that is data, set {option('header', False)}"
         )
     texts = {fold(name) for name, kind in options.types.items() if kind == "text"}
-    value_columns = [at for at in value_columns if fold(first.cell(at)) not in texts]
-    if words(rest[0]) > 1 and not any(map(is_value, rest[0].cells)):
+    not_text = [at for at in value_columns if fold(first.cell(at)) not in texts]
+    if _count_words(rest[0], not_text, absent) > 1 and not any(map(is_value, rest[0].cells)):
         raise TableError(
             f"{unit}s {first.number} and {rest[0].number} both look like headers; delete one, "
             f"or pass over the upper one with {option('skip_rows')}"
         )
     return ["" if is_filler(cell) else tidy(cell) for cell in first.cells], rest
+
+
+def _count_words(row: Row, value_columns: list[int], absent: frozenset[str]) -> int:
+    """Count the words that stand above columns of values."""
+    cells = (row.cell(position) for position in value_columns)
+    return sum(cell not in absent and not is_value(cell) for cell in cells)
+
+
+def _likeliest_header(
+    rows: Sequence[Row], value_columns: list[int], absent: frozenset[str]
+) -> int | None:
+    """Find the row, down to the first record, that is most like a header, if any can be one."""
+    leading = rows[: _first_record(rows, value_columns) + 1]
+    ranks = [(_count_words(row, value_columns, absent), row.filled) for row in leading]
+    words, filled = best = max(ranks)
+    return ranks.index(best) if filled > 1 and (words or not value_columns) else None
 
 
 def _value_columns(rows: Sequence[Row], absent: frozenset[str]) -> list[int]:

@@ -23,6 +23,7 @@ def pattern(decimal: str) -> str:
 NUMBER = f"{pattern('.')}|{pattern(',')}"
 # Leading zeros, or more digits than a number can keep.
 CODE = r"0\d+|\d{19,}"
+_PLAIN = r"(?i:-?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity))"
 
 
 def read_plain(cells: Cells, decimal: str) -> Cells | None:
@@ -99,9 +100,7 @@ def convert(cells: Cells, decimal: str) -> Cells:
 def blank_out_values(values: Cells, missing: tuple[str, ...]) -> Cells:
     """Apply markers such as -999 by value, so that they also catch -999.0."""
     markers = pa.array(missing, pa.string())
-    markers = markers.filter(matches(markers, r"-?(?:\d+(?:\.\d+)?|(?i:inf|infinity))")).cast(
-        pa.float64()
-    )
+    markers = markers.filter(matches(markers, _PLAIN)).cast(pa.float64())
     if not len(markers):
         return values
     return pc.if_else(pc.is_in(values.cast(pa.float64(), safe=False), markers), None, values)

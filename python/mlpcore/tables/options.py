@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral
 
 from .errors import TableError, option
 
@@ -40,5 +41,6 @@ class Options:
             # In pandas header=0 means "has a header", so 0 must not pass for False.
             if not isinstance(value := getattr(self, name), bool | None):
                 raise TableError(f"{name} must be True, False or None, not {value!r}")
-        if self.skip_rows is not None and self.skip_rows < 0:
-            raise TableError(f"{option('skip_rows')} must be 0 or more, not {self.skip_rows}")
+        skip = self.skip_rows
+        if skip is not None and not (isinstance(skip, Integral) and skip >= 0):
+            raise TableError(f"{option('skip_rows')} must be a count from 0 up, not {skip!r}")

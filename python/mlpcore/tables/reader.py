@@ -76,6 +76,8 @@ def read_table(
     TableError
         If the file is unreadable, broken or ambiguous, or an option is invalid.
     """
+    if not isinstance(missing, Iterable):
+        raise TableError(f"missing must be a list of marks, such as ['-999'], not {missing!r}")
     markers = [missing] if isinstance(missing, str) else missing
     options = Options(
         types=types or {},

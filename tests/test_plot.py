@@ -129,7 +129,8 @@ def test_on_a_quadratic_the_parabola_is_the_loss(ax):
 
 
 def test_without_matplotlib_one_line_names_the_extra(monkeypatch):
-    monkeypatch.delitem(sys.modules, "mlpcore.plot")
+    for name in [name for name in sys.modules if name.startswith("mlpcore.plot")]:
+        monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(ModuleNotFoundError, match="'plot' extra"):
         importlib.import_module("mlpcore.plot")

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from mlpcore import plot
 from mlpcore._atomic import atomic_write
 from mlpcore.cli.paths import check_outputs
+from mlpcore.plot._axes import literal
 from mlpcore.result import Result
 
 _FORMATS = (".png", ".svg", ".pdf")
@@ -21,6 +22,6 @@ def check_picture_path(path: Path, *inputs: Path) -> None:
 
 def save_loss_curves(results: Mapping[str, Result], title: str, path: Path) -> None:
     figure = Figure((8, 4.5), layout="constrained")
-    plot.compare(results, ax=figure.subplots()).set_title(plot.literal(title))
+    plot.compare(results, ax=figure.subplots()).set_title(literal(title))
     with atomic_write(path) as file:
         figure.savefig(file, format=path.suffix[1:].lower(), dpi=120)

@@ -21,6 +21,7 @@ from mlpcore._atomic import atomic_write
 from mlpcore.cli.output import heading, printable, shown
 from mlpcore.cli.problem import Problem
 from mlpcore.cli.scores import Scores
+from mlpcore.plot._axes import literal
 from mlpcore.predictor import Predictor
 
 _MOST_CLASSES = 15  # that a confusion matrix can show legibly
@@ -64,7 +65,7 @@ def _confusion(scores: Scores, ax: Axes) -> None:
         scores.truth,
         scores.predicted,
         labels=chosen,
-        display_labels=[plot.literal(n if len(n) <= 20 else f"{n[:19]}…") for n in names],
+        display_labels=[literal(n if len(n) <= 20 else f"{n[:19]}…") for n in names],
         xticks_rotation="vertical" if sum(map(len, names)) > 30 else "horizontal",
         values_format="d",
         cmap="Blues",

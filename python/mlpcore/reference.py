@@ -37,9 +37,8 @@ class Network:
     def like(cls, network: mlpcore.Network) -> "Network":
         """A copy of one of the core's networks."""
         if network.layout.waves or not set(network.activations) <= set(ACTIVATIONS):
-            raise ValueError(
-                f"the reference has only {', '.join(ACTIVATIONS)} layers, got {network}"
-            )
+            known = ", ".join(ACTIVATIONS)
+            raise ValueError(f"the reference has only {known} layers, got {network}")
         layers = [
             [[*unit, bias] for unit, bias in zip(weights.T.tolist(), biases.tolist(), strict=True)]
             for weights, biases in zip(network.weights, network.biases, strict=True)
@@ -79,13 +78,10 @@ class Network:
                     for unit, delta in zip(gradient[r], deltas, strict=True)
                 ]
                 if r > 0:
-                    errors = [
-                        sum(map(mul, weights, deltas))
-                        for weights in zip(*self.layers[r], strict=True)
-                    ][:-1]
-        return total / len(X), [
-            [[g / len(X) for g in unit] for unit in layer] for layer in gradient
-        ]
+                    *outgoing, _biases = zip(*self.layers[r], strict=True)
+                    errors = [sum(map(mul, weights, deltas)) for weights in outgoing]
+        mean = [[[g / len(X) for g in unit] for unit in layer] for layer in gradient]
+        return total / len(X), mean
 
     def descended(self, gradient: Layers, rates: Sequence[float] | float) -> "Network":
         """w − α ∇J, with one α or one for each layer."""
@@ -136,9 +132,8 @@ def parabolic(network: Network, X: Rows, Y: Rows, rule: Parabolic) -> Trajectory
         def loss_at(alpha: float, start: Network = network, gradient: Layers = gradient) -> float:
             return start.descended(gradient, alpha).loss(X, Y)
 
-        step = parabolic_search(
-            loss_at, loss, step, sys.float_info.epsilon * loss / squared_norm
-        ).step
+        shortest = sys.float_info.epsilon * loss / squared_norm  # any less gains only rounding
+        step = parabolic_search(loss_at, loss, step, shortest).step
         network = network.descended(gradient, step)
 
 

@@ -1,6 +1,6 @@
 """Reading a table for a saved model: its columns, with the types that they had in training."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,23 +28,9 @@ def read_new_rows(
 
     `extras` gives each of those a type, or None to work it out.
     """
-    header = reading.header
-    if header is None and saved.notes.get("header") is False:
-        header = False
-    reading = replace(
-        reading, header=header, missing=reading.marks + saved.notes.get("missing", [])
-    )
-
-    # From the name that a column had in training to its name in this file.
-    if not saved.schema.named:
-        names = _in_order(path, saved, reading, extras, asker)
-    elif header is False:
-        names = _by_position(path, saved, reading)
-    else:
-        names = {name: name for name in saved.notes.get("file_columns", saved.schema.names)}
+    reading = _as_in_training(reading, saved)
+    names = _names_in_file(path, saved, reading, extras, asker)
     trained_as = match_columns(extras, names) if saved.schema.named else {}
-    if header is False and (lost := set(extras) & set(_layout(saved)) - set(names)):
-        raise ValueError(f"{path} has too few columns to hold {listed(sorted(lost))} for {asker}")
     further = {
         names[trained_as[name]] if name in trained_as else name: kind
         for name, kind in extras.items()
@@ -66,8 +52,24 @@ def read_new_rows(
     return X.astype(dict.fromkeys(booleans, "float64")), found
 
 
-def _layout(saved: Saved) -> list[str]:
-    return saved.notes.get("file_columns", saved.schema.names)
+def _as_in_training(reading: Reading, saved: Saved) -> Reading:
+    if reading.header is None and saved.notes.get("header") is False:
+        reading = replace(reading, header=False)
+    return replace(reading, missing=reading.marks + saved.notes.get("missing", []))
+
+
+def _names_in_file(
+    path: Path, saved: Saved, reading: Reading, extras: Collection[str], asker: str
+) -> dict[str, str]:
+    """From the name that a column had in training to its name in this file."""
+    if not saved.schema.named:
+        return _in_order(path, saved, reading, extras, asker)
+    if reading.header is not False:
+        return {name: name for name in saved.file_columns}
+    names = _by_position(path, saved, reading)
+    if lost := [name for name in saved.file_columns if name in extras and name not in names]:
+        raise ValueError(f"{path} has too few columns to hold {listed(lost)} for {asker}")
+    return names
 
 
 def _read_as_text(path: Path, reading: Reading, width: int) -> Frame:
@@ -77,7 +79,7 @@ def _read_as_text(path: Path, reading: Reading, width: int) -> Frame:
 
 def _by_position(path: Path, saved: Saved, reading: Reading) -> dict[str, str]:
     """The width tells whether a file has all the training file's columns, or lacks some."""
-    whole, target = _layout(saved), saved.notes.get("target")
+    whole, target = saved.file_columns, saved.notes.get("target")
     table = _read_as_text(path, reading, len(whole))
     width = headerless_width(table)
     layouts = [whole, [name for name in whole if name != target], saved.schema.names]
@@ -100,7 +102,7 @@ def _by_position(path: Path, saved: Saved, reading: Reading) -> dict[str, str]:
 
 
 def _in_order(
-    path: Path, saved: Saved, reading: Reading, extras: Mapping[str, str | None], asker: str
+    path: Path, saved: Saved, reading: Reading, extras: Collection[str], asker: str
 ) -> dict[str, str]:
     """A model without names takes all the columns that nothing else claims."""
     needed = len(saved.schema.columns)
@@ -121,6 +123,11 @@ def _check_cells(path: Path, X: Frame, saved: Saved) -> None:
             raise ValueError(
                 f"--types cannot change {column.name!r}, which was {column.kind} in training"
             )
+    _report_gaps(path, X, saved)
+    _report_new_categories(X, saved)
+
+
+def _report_gaps(path: Path, X: Frame, saved: Saved) -> None:
     gaps = X.isna()
     if isinstance(saved.model, Predictor):
         encoding = saved.model.encoding
@@ -135,6 +142,8 @@ def _check_cells(path: Path, X: Frame, saved: Saved) -> None:
             raise ValueError(f"{path}: {found}, and a bare network cannot fill them in")
         warn(f"{found}; none were missing in training")
 
+
+def _report_new_categories(X: Frame, saved: Saved) -> None:
     for column in saved.schema.columns:
         if column.categories:
             cells = X[column.name]

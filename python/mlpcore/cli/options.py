@@ -22,6 +22,7 @@ DataFile = Annotated[
     Path, Argument(metavar="DATA", help="A table: CSV or other text, xlsx or Parquet.")
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
+PlotFile = Annotated[Path, Option(help="The plot: PNG, SVG or PDF.")]
 Threads = Annotated[int | None, Option(min=1, show_default="all", help="Threads to use.")]
 Holdout = Annotated[
     float, Option(callback=_share, help="The share of rows set aside to score the model.")

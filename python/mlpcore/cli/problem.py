@@ -149,9 +149,9 @@ def _choose_task(cells: Any, asked: Task | None, loss: Any) -> tuple[Task, str]:
         return Task.classification, f"{target} holds {distinct:,} labels"
     if isinstance(loss, Huber | Quantile) or loss in ("absolute", "poisson"):
         return Task.regression, "the loss is one for quantities"
-    are_few = distinct <= max(2, min(_FEW_CLASSES, len(cells) / _ROWS_PER_CLASS))
     if loss == "cross_entropy":
         return Task.classification, "the loss is one for classes"
+    are_few = distinct <= max(2, min(_FEW_CLASSES, len(cells) / _ROWS_PER_CLASS))
     if are_few and _are_whole(cells):
         override = "use --task regression if they are quantities"
         return Task.classification, f"{target} holds only {distinct} whole numbers; {override}"
@@ -175,9 +175,8 @@ def _summarise(cells: Any) -> str:
         return "none"
     if kind == "text":
         ranked = cells.value_counts().index
-        return f"{len(ranked):,} different: {listed([text[:20] for text in ranked[:3]])}" + (
-            ", ..." if len(ranked) > 3 else ""
-        )
+        commonest = listed([text[:20] for text in ranked[:3]])
+        return f"{len(ranked):,} different: {commonest}{', ...' if len(ranked) > 3 else ''}"
     if kind == "boolean":
         return f"{cells.mean():.0%} true"
     if kind == "date":

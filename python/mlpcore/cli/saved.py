@@ -51,6 +51,11 @@ class Saved:
         return self.model.networks if isinstance(self.model, Predictor) else (self.model,)
 
     @property
+    def file_columns(self) -> list[str]:
+        """All the columns of the training file, or only the inputs if that is not known."""
+        return self.notes.get("file_columns", self.schema.names)
+
+    @property
     def task(self) -> str | None:
         """None for a bare network, whose outputs could mean anything."""
         return self.model.target.task if isinstance(self.model, Predictor) else None

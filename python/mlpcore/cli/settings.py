@@ -30,8 +30,8 @@ _TABLES: dict[str, Mapping[str, Any]] = {
 _WORDS = {"true": True, "false": False, "none": None}
 _PARAMETER_NAMES = {"layers": "hidden_layer_sizes", "direction": "solver", "seed": "random_state"}
 
-_plain = partial(Option, rich_help_panel="One plain network, in place of the default recipe")
-_either = partial(Option, rich_help_panel="For the default recipe or a plain network")
+_plain = partial(Option, rich_help_panel="One plain network, in place of the default model")
+_either = partial(Option, rich_help_panel="For the default model or a plain network")
 
 
 def table_flag(table: str, example: str, option: Callable[..., Any] = Option) -> Any:

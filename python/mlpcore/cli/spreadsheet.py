@@ -6,6 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from mlpcore.tables.cells import is_text
+
 _FORMULA = r"\s*[-=+@].*|[\t\r].*"
 _NUMBER_OR_DATE = r"\s*[$€£(.]*\d[\d\s.,:/%e+)-]*(?:[ap]m)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
@@ -19,7 +21,7 @@ def write_csv(table: Any, file: BinaryIO, verbatim: bool) -> None:
     """Write an Arrow table. Unless `verbatim`, text at risk gets a leading apostrophe."""
     table = pa.table(list(map(_without_midnight, table.columns)), names=table.column_names)
     if not verbatim:
-        columns = [_protect(cells) if _is_text(cells) else cells for cells in table.columns]
+        columns = [_protect(cells) if is_text(cells) else cells for cells in table.columns]
         table = pa.table(columns, names=_protect(pa.array(table.column_names)).to_pylist())
     pyarrow.csv.write_csv(table, file)
 
@@ -29,10 +31,6 @@ def _without_midnight(cells: Any) -> Any:
         return cells
     days = pc.floor_temporal(cells, unit="day")
     return cells.cast(pa.date32()) if days.equals(cells) else cells
-
-
-def _is_text(cells: Any) -> bool:
-    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
 
 
 def _protect(cells: Any) -> Any:

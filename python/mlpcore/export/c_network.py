@@ -51,9 +51,8 @@ def _buffer_sizes(network: Network) -> tuple[int, int]:
 def _parameters(net: str, network: Network) -> list[str]:
     arrays = {}
     if network.wave_parameters is not None:
-        arrays = dict(
-            zip(("scales", "frequencies", "phases"), network.wave_parameters, strict=True)
-        )
+        scales, frequencies, phases = network.wave_parameters
+        arrays = {"scales": scales, "frequencies": frequencies, "phases": phases}
     for r, (weights, biases) in enumerate(zip(network.weights, network.biases, strict=True)):
         arrays |= {f"weights{r}": weights, f"biases{r}": biases}
     real = REALS[network.dtype.name]

@@ -13,7 +13,7 @@ from typer import Option
 from mlpcore._arrays import Array
 from mlpcore._machine import thread_count
 from mlpcore._method import Method
-from mlpcore.cli.options import DataFile, Holdout, Threads
+from mlpcore.cli.options import DataFile, Holdout, PlotFile, Threads
 from mlpcore.cli.output import Output, warn
 from mlpcore.cli.problem import Problem, Question, Task
 from mlpcore.cli.reading import Reading
@@ -52,7 +52,7 @@ def compare(
     ] = False,
     iterations: Annotated[int, Option(min=1, help="The limit for each method.")] = 200,
     seconds: Annotated[float, Option(min=0, help="The time limit for each method.")] = 10,
-    out: Annotated[Path, Option(help="The plot: PNG, SVG or PDF.")] = Path("mlpcore-compare.png"),
+    out: PlotFile = Path("mlpcore-compare.png"),
     holdout: Holdout = 0.2,
     seed: Annotated[int, Option(help="For the weights and the held-out rows.")] = 0,
     threads: Threads = None,

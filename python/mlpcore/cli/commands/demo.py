@@ -9,7 +9,7 @@ from typer import Option
 
 from mlpcore import _checks, datasets
 from mlpcore._machine import INSTRUCTION_SET, thread_count
-from mlpcore.cli.options import Threads
+from mlpcore.cli.options import PlotFile, Threads
 from mlpcore.cli.output import Output, counted
 from mlpcore.network import Network
 from mlpcore.result import Progress
@@ -26,7 +26,7 @@ _LEAST_ITERATIONS = 1000
 def demo(
     output: Output,
     seconds: Annotated[float, Option(help="The time for each rule.")] = 1.0,
-    out: Annotated[Path, Option(help="The plot: PNG, SVG or PDF.")] = Path("mlpcore-demo.png"),
+    out: PlotFile = Path("mlpcore-demo.png"),
     threads: Threads = None,
 ) -> None:
     """Train on handwritten digits with each of the three step rules."""

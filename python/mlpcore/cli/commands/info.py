@@ -20,6 +20,8 @@ def info(model: ModelFile, output: Output) -> None:
         settings = {name: value for name, value in predictor.settings.items() if _is_set(value)}
         stop_message = predictor.report.get("stop_message_")
     scores = notes.get("scores")
+    metrics = scores["model"] if scores else {}
+    by_name = saved.schema.named and notes.get("header", True)
 
     lines = {
         "Model": describe_networks(saved.networks),
@@ -29,28 +31,22 @@ def info(model: ModelFile, output: Output) -> None:
         "Settings": ", ".join(f"{name}={value!r}" for name, value in settings.items()),
         "Training rows": notes.get("trained_rows"),
         "Training": stop_message,
-        "Held-out scores": scores
-        and ", ".join(f"{heading(name)} {shown(v)}" for name, v in scores["model"].items()),
+        "Held-out scores": ", ".join(f"{heading(name)} {shown(v)}" for name, v in metrics.items()),
         "Also read as missing": listed(notes.get("missing", [])),
-        "Inputs": f"{len(columns):,}, matched by "
-        + ("name" if saved.schema.named and notes.get("header", True) else "position"),
+        "Inputs": f"{len(columns):,}, matched by {'name' if by_name else 'position'}",
     }
     for label, value in lines.items():
         if value:
             output.say(f"{label}: {shown(value)}")
+    records = [{"column": c.name, "type": c.kind, "categories": c.categories} for c in columns]
     if saved.schema.named or saved.schema.has_text:
-        output.table(
-            [
-                {"column": c.name, "type": c.kind, "categories": listed(c.categories)}
-                for c in columns
-            ]
-        )
+        output.table([record | {"categories": listed(record["categories"])} for record in records])
     output.document(
         task=saved.task,
         target=notes.get("target"),
         classes=classes,
         named=saved.schema.named,
-        columns=[{"column": c.name, "type": c.kind, "categories": c.categories} for c in columns],
+        columns=records,
         networks=[
             {"sizes": net.sizes, "activations": net.activations, "dtype": net.layout.dtype}
             for net in saved.networks

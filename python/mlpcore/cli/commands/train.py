@@ -74,13 +74,11 @@ def train(
             model, trained_rows = fit(slice(None), refit_checkpoint), len(held)
             coverage += " The scores are from a first fit without the held-out rows."
         else:
-            coverage = (
-                f"The saved model was trained on only the {trained_rows:,} rows not held out."
-            )
+            coverage = f"The saved model saw only the {trained_rows:,} rows not held out."
 
     save(with_notes(model, _notes(problem, reading, trained_rows, scored)), out)
-    summary = [f"Model: {describe_networks(model.networks)}.", model.report["stop_message_"]]
-    summary.append(coverage)
+    networks = describe_networks(model.networks)
+    summary = [f"Model: {networks}.", model.report["stop_message_"], coverage]
     for line in (*summary, f"Saved the model to {out}."):
         output.say(line)
     if report:

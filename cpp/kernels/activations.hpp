@@ -26,8 +26,7 @@ XSIMD_INLINE Response<T> sigmoid_unit(Vec<T> v, T slope) {
 
 template <class T>
 XSIMD_INLINE Response<T> tanh_unit(Vec<T> v, T) {
-    const Vec<T> e = exponential<T>(v, 2, -1);
-    const Vec<T> y = e / (e + T{2});
+    const Vec<T> y = hyperbolic_tangent<T>(v);
     return {y, xsimd::fnma(y, y, Vec<T>(1))};
 }
 
@@ -84,6 +83,13 @@ void elementwise(T* values, T* derivatives, Shape shape, T slope) {
         const Response<T> response = unit(load(values + at), slope);
         store(values + at, response.value);
         store(derivatives + at, response.derivative);
+    });
+}
+
+template <class T>
+void gate(const T* values, T* deltas, Shape shape) {
+    each_vector<T>(shape, [=](Index at) {
+        store(deltas + at, xsimd::bitwise_cast(load(values + at) > T{0}) & load(deltas + at));
     });
 }
 

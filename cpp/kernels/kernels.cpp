@@ -4,6 +4,7 @@
 #include "kernels/dots.hpp"
 #include "kernels/losses.hpp"
 #include "kernels/product.hpp"
+#include "kernels/skipping.hpp"
 #include "kernels/transpose.hpp"
 #include "kernels/vectors.hpp"
 
@@ -21,11 +22,14 @@ constexpr Kernels<T> kTable = {
     registry(kActivations<T>),
     registry(kLosses<T>),
     product<T>,
+    skipping_product<T>,
     dots<T>,
     transpose<T>,
     within<T>,
+    gate<T>,
     dot<T>,
     multiply<T>,
+    outer<T>,
     combine<T>,
     adam<T>,
     rprop<T>,

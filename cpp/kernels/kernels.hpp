@@ -20,7 +20,8 @@ struct Product {
     Index c_stride;
     Index rows, columns, depth;
     Store store;
-    bool rectify = false;  // store max(C, 0), which saves ReLU a pass of its own
+    bool rectify = false;       // store max(C, 0), which saves ReLU a pass of its own
+    bool b_transposed = false;  // B(k, j) = b[j * b_stride + k]; for `skipping_product` only
 };
 
 // Values for several rows of data. A unit's values lie side by side, one row to a vector lane, and
@@ -81,6 +82,9 @@ struct Kernels {
     Registry<Loss<T>> losses;
 
     void (*product)(const Product<T>&);
+    // The same values, in time that falls with the zeros in A. One of A's strides must be 1, with
+    // room for whole vectors along it, and the store must be `assign` or `add`.
+    void (*skipping_product)(const Product<T>&);
     // C (store)= A Bᵀ, where both have `depth` contiguous values a row, rounded up to whole
     // vectors.
     void (*dots)(const Product<T>&);
@@ -88,10 +92,14 @@ struct Kernels {
     void (*transpose)(const T* from, Index from_stride, const Index* order, Index rows,
                       Index columns, T* to, Index to_stride);
     bool (*within)(const T* values, Shape shape, T lowest, T highest);  // false for NaN
+    // Multiplies δ by ReLU's f′, which its values tell.
+    void (*gate)(const T* values, T* deltas, Shape shape);
 
     T (*dot)(const T* x, const T* y, Index size);
     // out = Σₜ x[t·stride] ⊙ y[t·stride], over `terms` terms
     void (*multiply)(T* out, const T* x, const T* y, Index size, Index terms, Index stride);
+    // out[i][j] = x[i] y[j], where y has room for whole vectors
+    void (*outer)(T* out, const T* x, Index rows, const T* y, Index columns);
     // out = a x + b y
     void (*combine)(T* out, T a, const T* x, T b, const T* y, Index size);
     void (*adam)(const AdamStep<T>&, const T* weights, const T* gradient, T* mean, T* square,

@@ -16,74 +16,80 @@ constexpr int block_vectors(int rows) {
     return rows >= 5 ? 2 : rows >= 3 ? 3 : 8 / rows;
 }
 
+// Each case is a loop of its own, which keeps the sums in registers.
 template <int Rows, int Vectors, class T>
-XSIMD_INLINE void multiply_block(const Product<T>& p, const T* a, const T* b, T* c) {
-    const Index a_row = p.a_row, a_depth = p.a_depth, b_stride = p.b_stride;
-    Vec<T> sums[Rows * Vectors];
-    MLPCORE_UNROLL
-    for (auto& sum : sums) sum = Vec<T>(0);
-
-    Index k = p.depth;
-    do {
-        Vec<T> row[Vectors];
+XSIMD_INLINE void store_block(const Product<T>& p, const Vec<T>* sums, T* c) {
+    const auto store_each = [&](auto result) {
         MLPCORE_UNROLL
-        for (int j = 0; j < Vectors; ++j) row[j] = load(b + j * kLanes<T>);
-        MLPCORE_UNROLL
-        for (int i = 0; i < Rows; ++i) {
-            const Vec<T> element(a[i * a_row]);
+        for (int i = 0; i < Rows; ++i, c += p.c_stride) {
             MLPCORE_UNROLL
             for (int j = 0; j < Vectors; ++j) {
-                sums[i * Vectors + j] = xsimd::fma(element, row[j], sums[i * Vectors + j]);
+                store(c + j * kLanes<T>, result(sums[i * Vectors + j], c + j * kLanes<T>));
             }
         }
-        a += a_depth;
-        b += b_stride;
-    } while (--k > 0);
+    };
+    const auto rectified = [](Vec<T> sum) { return relu_unit<T>(sum, 1).value; };
+    if (p.store == Store::multiply) {
+        store_each([](Vec<T> sum, const T* at) { return sum * load(at); });
+    } else if (p.store == Store::assign && p.rectify) {
+        store_each([=](Vec<T> sum, const T*) { return rectified(sum); });
+    } else if (p.store == Store::assign) {
+        store_each([](Vec<T> sum, const T*) { return sum; });
+    } else if (p.rectify) {
+        store_each([=](Vec<T> sum, const T* at) { return rectified(sum + load(at)); });
+    } else {
+        store_each([](Vec<T> sum, const T* at) { return sum + load(at); });
+    }
+}
 
-    const Index c_stride = p.c_stride;
-    const auto place = [=](int n) { return c + n / Vectors * c_stride + n % Vectors * kLanes<T>; };
-    if (p.store == Store::add) {
+template <int Rows, int Vectors, class T>
+XSIMD_INLINE void multiply_block(const Product<T>& p, const T* a, const T* b, T* c) {
+    Vec<T> sums[Rows * Vectors];
+    const auto step = [&](auto combine) {
         MLPCORE_UNROLL
-        for (int n = 0; n < Rows * Vectors; ++n) sums[n] += load(place(n));
-    } else if (p.store == Store::multiply) {
-        MLPCORE_UNROLL
-        for (int n = 0; n < Rows * Vectors; ++n) sums[n] *= load(place(n));
-    }
-    if (p.rectify) {
-        MLPCORE_UNROLL
-        for (auto& sum : sums) sum = relu_unit<T>(sum, 1).value;
-    }
-    MLPCORE_UNROLL
-    for (int n = 0; n < Rows * Vectors; ++n) store(place(n), sums[n]);
+        for (int n = 0; n < Rows * Vectors; ++n) {
+            combine(sums[n], Vec<T>(a[n / Vectors * p.a_row]), load(b + n % Vectors * kLanes<T>));
+        }
+        a += p.a_depth;
+        b += p.b_stride;
+    };
+    step(StartSum{});
+    for (Index k = p.depth; --k != 0;) step(AddToSum{});
+    store_block<Rows, Vectors>(p, sums, c);
 }
 
 // `Rows` rows of C from `column` on, in the widest blocks that fit.
 template <int Rows, int Vectors = block_vectors(Rows), class T>
-void multiply_strip(const Product<T>& p, const T* a, T* c, Index column = 0) {
+XSIMD_INLINE void multiply_columns(const Product<T>& p, const T* a, T* c, Index column = 0) {
     for (; column + (Vectors - 1) * kLanes<T> < p.columns; column += Vectors * kLanes<T>) {
         multiply_block<Rows, Vectors>(p, a, p.b + column, c + column);
     }
     if constexpr (Vectors > 1) {
-        if (column < p.columns) multiply_strip<Rows, Vectors - 1>(p, a, c, column);
+        if (column < p.columns) multiply_columns<Rows, Vectors - 1>(p, a, c, column);
+    }
+}
+
+// As many strips of `Rows` rows as fit from `row` on.
+template <int Rows, class T>
+MLPCORE_NOINLINE void multiply_strips(const Product<T>& given, Index row) {
+    const Product<T> p = given;  // a copy cannot alias the stores
+    for (; row + Rows <= p.rows; row += Rows) {
+        multiply_columns<Rows>(p, p.a + row * p.a_row, p.c + row * p.c_stride);
     }
 }
 
 template <int Rows = kBlockRows, class T>
 XSIMD_INLINE void multiply_rows(const Product<T>& p, Index row = 0) {
-    for (; row + Rows <= p.rows; row += Rows) {
-        multiply_strip<Rows>(p, p.a + row * p.a_row, p.c + row * p.c_stride);
-    }
-    if constexpr (Rows > 1) {
-        if (row < p.rows) multiply_rows<Rows - 1>(p, row);
-    }
+    if (row + Rows <= p.rows) multiply_strips<Rows>(p, row);
+    if constexpr (Rows > 1) multiply_rows<Rows - 1>(p, p.rows - (p.rows - row) % Rows);
 }
 
 // Where A's columns lie far apart, as a wide layer's weights do, each step of the block's loop
 // would miss the cache. So a few strips of A are copied side by side first.
 constexpr Index kPackedRows = 4 * kBlockRows;
 
-// 128 inputs and a bias, with some room. Slices of 200 were up to 15% slower on wide layers.
-constexpr Index kMaxDepth = 136;
+// 64 inputs and a bias, with some room. Slices twice as deep are no faster.
+constexpr Index kMaxDepth = 68;
 
 template <class T>
 void multiply_packed(const Product<T>& p) {
@@ -114,25 +120,34 @@ void multiply_shallow(const Product<T>& p) {
     const Index a_bytes = p.a_depth * Index{sizeof(T)};
     const bool scattered = p.a_row == 1 && a_bytes % 256 == 0 && a_bytes * p.depth > 24 * 1024;
     if (scattered && p.rows >= kPackedRows && p.depth <= kMaxDepth) return multiply_packed(p);
+    // Three vectors would leave strips of six rows with a block too small to hide the latency.
+    if (MLPCORE_REGISTERS < 32 && p.columns > 2 * kLanes<T> && p.columns <= 3 * kLanes<T>) {
+        return multiply_rows<4>(p);
+    }
     multiply_rows(p);
 }
 
-// A deep product goes in slices, so that B stays in the L2 cache. The slices depend on the depth
-// alone, so an element's rounding does not depend on the rows and columns beside it.
+// A deep product goes in slices, so that B stays in cache. The slices depend on the depth alone, so
+// an element's rounding does not depend on the rows and columns beside it.
 template <class T>
-void product(const Product<T>& p) {
-    if (p.depth <= kMaxDepth || p.store == Store::multiply) return multiply_shallow(p);
-    const Index slices = (p.depth + kMaxDepth - 1) / kMaxDepth;
-    const Index step = (p.depth + slices - 1) / slices;
+XSIMD_INLINE void each_slice(const Product<T>& p, void (&multiply_slice)(const Product<T>&)) {
+    if (p.depth <= kMaxDepth) return multiply_slice(p);
+    const Index step = even_step(p.depth, kMaxDepth);
     Product<T> part = p;
     for (Index k = 0; k < p.depth; k += step) {
         part.a = p.a + k * p.a_depth;
-        part.b = p.b + k * p.b_stride;
+        part.b = p.b + k * (p.b_transposed ? 1 : p.b_stride);
         part.depth = smaller(step, p.depth - k);
         part.rectify = p.rectify && k + step >= p.depth;
-        multiply_shallow(part);
+        multiply_slice(part);
         part.store = Store::add;
     }
+}
+
+template <class T>
+void product(const Product<T>& p) {
+    // C cannot hold both the factors and the sums so far.
+    p.store == Store::multiply ? multiply_shallow(p) : each_slice(p, multiply_shallow<T>);
 }
 
 }  // namespace

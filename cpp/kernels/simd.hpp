@@ -10,7 +10,9 @@
 
 #if defined(_MSC_VER)
 #define MLPCORE_UNROLL
+#define MLPCORE_NOINLINE __declspec(noinline)
 #else
+#define MLPCORE_NOINLINE __attribute__((noinline))
 #define MLPCORE_UNROLL _Pragma("GCC unroll 16")
 #endif
 
@@ -34,6 +36,27 @@ XSIMD_INLINE void store(T* to, Vec<T> value) {
 }
 
 constexpr Index smaller(Index a, Index b) { return a < b ? a : b; }
+
+// The size of the fewest near-equal parts of `total` that are at most `most`.
+constexpr Index even_step(Index total, Index most) {
+    const Index parts = (total + most - 1) / most;
+    return (total + parts - 1) / parts;
+}
+
+// The first term of a sum of products, which saves clearing it, and the later terms.
+struct StartSum {
+    template <class V>
+    XSIMD_INLINE void operator()(V& sum, V x, V y) const {
+        sum = x * y;
+    }
+};
+
+struct AddToSum {
+    template <class V>
+    XSIMD_INLINE void operator()(V& sum, V x, V y) const {
+        sum = xsimd::fma(x, y, sum);
+    }
+};
 
 // Calls visit(offset) for each vector of a tile.
 template <class T, class Visit>

@@ -29,6 +29,19 @@ void multiply(T* out, const T* x, const T* y, Index size, Index terms, Index str
     }
 }
 
+// A row's last vector may run on into the next rows, which are written later.
+template <class T>
+void outer(T* out, const T* x, Index rows, const T* y, Index columns) {
+    const T* const end = out + rows * columns;
+    for (; end - out >= columns + kLanes<T>; out += columns, ++x) {
+        const Vec<T> factor(*x);
+        for (Index j = 0; j < columns; j += kLanes<T>) store(out + j, factor * load(y + j));
+    }
+    for (; out < end; out += columns, ++x) {
+        each_element<T>(columns, [=](auto get, auto put) { put(out, *x * get(y)); });
+    }
+}
+
 template <class T>
 bool within(const T* values, Shape shape, T lowest, T highest) {
     typename Vec<T>::batch_bool_type inside(true);

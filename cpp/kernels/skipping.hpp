@@ -1,0 +1,136 @@
+// The matrix product for an A that is largely zeros, as ReLU's outputs and many images are. It
+// adds the same terms in the same order as the plain product, less those that are zero.
+//
+// Rows of A have their zeros in different places, so they cannot share a load of B. Each FMA then
+// needs a load of its own, which only the L1 cache can keep up with: B is copied there in panels.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/product.hpp"
+#include "kernels/transpose.hpp"
+
+#if defined(_MSC_VER)
+#include <intrin.h>
+#endif
+
+namespace mlpcore {
+namespace {
+
+// Bit k says that A(i, k) is not zero. The few terms of a slice beyond the mask are never skipped.
+using Mask = std::uint64_t;
+constexpr Index kMaskBits = 64;
+constexpr Index kMaskedRows = 272;
+
+// A panel of kMaxDepth rows takes 26 KB with AVX2.
+template <class T>
+constexpr int kPanelVectors = sizeof(Vec<T>) > 32 ? 8 : 12;
+
+XSIMD_INLINE Index lowest_bit(Mask mask) {
+#if defined(_MSC_VER)
+    unsigned long bit;
+    _BitScanForward64(&bit, mask);
+    return bit;
+#else
+    return __builtin_ctzll(mask);
+#endif
+}
+
+template <class T>
+void mask_along_rows(const Product<T>& p, Index depth, Mask* masks) {
+    for (Index i = 0; i < p.rows; ++i) {
+        Mask mask = 0;
+        for (Index k = 0; k < depth; k += kLanes<T>) {
+            mask |= (load(p.a + i * p.a_row + k) != T{0}).mask() << k;
+        }
+        masks[i] = mask & (~Mask{0} >> (kMaskBits - depth));
+    }
+}
+
+// Each lane gathers as many bits at a time as it is wide.
+template <class T>
+void mask_across_rows(const Product<T>& p, Index depth, Mask* masks) {
+    using Word = xsimd::as_unsigned_integer_t<T>;
+    constexpr Index kWordBits = 8 * sizeof(Word);
+    for (Index i = 0; i < p.rows; i += kLanes<T>) {
+        for (Index low = 0; low < depth; low += kWordBits) {
+            Vec<Word> bits(0);
+            for (Index k = smaller(depth, low + kWordBits); k-- > low;) {
+                const Vec<T> ones = xsimd::bitwise_cast(load(p.a + k * p.a_depth + i) != T{0});
+                bits = bits + bits - xsimd::bitwise_cast<Word>(ones);
+            }
+            Word words[kLanes<T>];
+            store(words, bits);
+            for (Index lane = 0; lane < kLanes<T>; ++lane) {
+                masks[i + lane] = (low > 0 ? masks[i + lane] : 0) | Mask{words[lane]} << low;
+            }
+        }
+    }
+}
+
+template <int Vectors, class T>
+XSIMD_INLINE void pack_panel(const Product<T>& p, Index column, T* panel) {
+    constexpr Index kWidth = Vectors * kLanes<T>;
+    if (p.b_transposed) {
+        return transpose(p.b + column * p.b_stride, p.b_stride, nullptr,
+                         smaller(kWidth, p.columns - column), p.depth, panel, kWidth);
+    }
+    for (Index k = 0; k < p.depth; ++k) {
+        MLPCORE_UNROLL
+        for (Index j = 0; j < kWidth; j += kLanes<T>) {
+            store(panel + k * kWidth + j, load(p.b + k * p.b_stride + column + j));
+        }
+    }
+}
+
+template <int Vectors, class T>
+MLPCORE_NOINLINE void multiply_panel(const Product<T>& given, const Mask* masks, Index column,
+                                     Index vectors) {
+    if constexpr (Vectors > 1) {
+        if (vectors < Vectors) return multiply_panel<Vectors - 1>(given, masks, column, vectors);
+    }
+    const Product<T> p = given;  // a copy cannot alias the stores
+    alignas(kCacheLine) T panel[kMaxDepth * Vectors * kLanes<T>];
+    pack_panel<Vectors>(p, column, panel);
+    for (Index i = 0; i < p.rows; ++i) {
+        Vec<T> sums[Vectors];
+        MLPCORE_UNROLL
+        for (Vec<T>& sum : sums) sum = Vec<T>(0);
+        const auto add_term = [&, a = p.a + i * p.a_row](Index k) {
+            const Vec<T> factor(a[k * p.a_depth]);
+            const T* const b = panel + k * Vectors * kLanes<T>;
+            MLPCORE_UNROLL
+            for (int j = 0; j < Vectors; ++j) AddToSum{}(sums[j], factor, load(b + j * kLanes<T>));
+        };
+        for (Mask left = masks[i]; left != 0; left &= left - 1) add_term(lowest_bit(left));
+        for (Index k = kMaskBits; k < p.depth; ++k) add_term(k);
+        store_block<1, Vectors>(p, sums, p.c + i * p.c_stride + column);
+    }
+}
+
+template <class T>
+void skip_in_slice(const Product<T>& p) {
+    Mask masks[kMaskedRows + kLanes<T>];
+    const Index masked = smaller(p.depth, kMaskBits);
+    p.a_depth == 1 ? mask_along_rows(p, masked, masks) : mask_across_rows(p, masked, masks);
+    const Index vectors = (p.columns + kLanes<T> - 1) / kLanes<T>;
+    const Index step = even_step(vectors, kPanelVectors<T>);
+    for (Index at = 0; at < vectors; at += step) {
+        multiply_panel<kPanelVectors<T>>(p, masks, at * kLanes<T>, smaller(step, vectors - at));
+    }
+}
+
+template <class T>
+void skipping_product(const Product<T>& p) {
+    const Index step = even_step(p.rows, kMaskedRows);
+    Product<T> part = p;
+    for (Index row = 0; row < p.rows; row += step) {
+        part.a = p.a + row * p.a_row;
+        part.c = p.c + row * p.c_stride;
+        part.rows = smaller(step, p.rows - row);
+        each_slice(part, skip_in_slice<T>);
+    }
+}
+
+}  // namespace
+}  // namespace mlpcore

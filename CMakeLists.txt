@@ -34,7 +34,10 @@ add_library(engine OBJECT
   cpp/model/model.cpp
   cpp/model/predict.cpp
   cpp/model/rows.cpp
+  cpp/model/single_row.cpp
   cpp/model/tile.cpp
+  cpp/model/tile_backward.cpp
+  cpp/model/tile_forward.cpp
   cpp/model/tile_sparse.cpp
   cpp/model/tile_waves.cpp
   cpp/optim/cholesky.cpp

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -38,6 +39,20 @@ def test_one_update_worked_by_hand():
     assert result.network.parameters.tolist() == [2.0625, -1.9375]
 
 
+def assert_backpropagates(network, values, Y, slope):
+    """`values` are the inputs and each layer's outputs, and `slope` gives f′ from them."""
+    tolerance = 60 * float(np.finfo(Y.dtype).eps)
+    values = [layer.astype(float) for layer in values]
+    loss, weights, biases = loss_and_gradient(network, values[0], Y)
+    error = values[-1] - Y
+    assert loss == pytest.approx((error**2).sum() / (2 * len(Y)), rel=tolerance, abs=tolerance)
+    delta = error / len(Y)
+    for r in reversed(range(len(weights))):
+        assert_allclose(weights[r], values[r].T @ delta, atol=5 * tolerance, rtol=tolerance)
+        assert_allclose(biases[r], delta.sum(axis=0), atol=5 * tolerance, rtol=tolerance)
+        delta = delta @ network.weights[r].T * slope(values[r])
+
+
 @given(
     st.lists(st.integers(1, 70), min_size=2, max_size=5),
     st.integers(1, 450),
@@ -51,15 +66,7 @@ def test_any_shape_matches_numpy(sizes, rows, dtype, seed):
     values, tolerance = [X, *forward(network, X)], 60 * float(np.finfo(dtype).eps)
     for got, wanted in zip(network.layer_outputs(X), values[1:], strict=True):
         assert_allclose(got, wanted, atol=tolerance, rtol=0)
-    loss, weights, biases = loss_and_gradient(network, X, Y)
-    assert loss == pytest.approx(
-        ((values[-1] - Y) ** 2).sum() / (2 * rows), rel=tolerance, abs=tolerance
-    )
-    delta = (values[-1] - Y) / rows
-    for r in reversed(range(len(weights))):
-        assert_allclose(weights[r], values[r].T @ delta, atol=5 * tolerance, rtol=tolerance)
-        assert_allclose(biases[r], delta.sum(axis=0), atol=5 * tolerance, rtol=tolerance)
-        delta = delta @ network.weights[r].T * (1 - values[r].astype(float) ** 2)
+    assert_backpropagates(network, values, Y, lambda y: 1 - y**2)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -71,6 +78,51 @@ def test_wide_layers_match_numpy_and_rows_do_not_affect_each_other(rng, dtype, o
     assert_allclose(outputs, forward(network, X)[-1], atol=100 * np.finfo(dtype).eps, rtol=0)
     for rows in (1, 2, 3, 9):
         assert_array_equal(network.predict(X[:rows]), outputs[:rows])
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.integers(60, 300), min_size=3, max_size=4),
+    st.integers(30, 300),
+    st.floats(0, 1),
+    st.sampled_from(["float32", "float64"]),
+    seeds,
+)
+def test_skipping_zeros_changes_nothing(sizes, rows, zeros, dtype, seed):
+    rng = np.random.default_rng(seed)
+    network = Network(sizes, "relu", dtype=dtype, seed=seed)
+    X, Y = (rng.normal(size=(rows, width)).astype(dtype) for width in (sizes[0], sizes[-1]))
+    X[rng.random(X.shape) < zeros] = 0
+    values = [X, *network.layer_outputs(X)]
+    assert_array_equal([network.predict(row[None])[0] for row in X], values[-1])
+    assert_backpropagates(network, values, Y, lambda y: y > 0)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    ("rows", "activation", "output", "form"),
+    [
+        (1, "relu", "identity", np.asarray),
+        (3, "tanh", "softmax", np.asarray),
+        (70, "relu", "softmax", np.asarray),
+        (70, "relu", "identity", scipy.sparse.csr_array),
+        (200, "tanh", "identity", np.asarray),
+    ],
+)
+def test_threads_that_share_a_wide_layer_give_the_same_bits(
+    rng, dtype, rows, activation, output, form
+):
+    network = Network([700, 1100, 301, 37], activation, output, dtype=dtype)
+    X = form(rng.normal(size=(rows, 700)) * (rng.random((rows, 700)) < 0.02))
+    Y = rng.dirichlet(np.ones(37), rows)
+    once = {"step": Fixed(0.1), "stop": exactly(1)}
+    alone, *others = (
+        (network.predict(X, n), train(network, X, Y, threads=n, **once).state.network.parameters)
+        for n in (1, 2, 7)
+    )
+    for other in others:
+        for got, wanted in zip(other, alone, strict=True):
+            assert_array_equal(got, wanted)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -110,14 +162,12 @@ CASES = [
 ]
 
 
+@pytest.mark.parametrize("rows", [1, 19])
 @pytest.mark.parametrize(("name", "loss", "value"), CASES)
-def test_gradients_match_finite_differences(rng, name, loss, value):
+def test_gradients_match_finite_differences(rng, name, loss, value, rows):
     network = Network([3, 5, 3], "tanh" if name == "softmax" else name, name, slope=1.7)
-    X, Y, weights = (
-        rng.uniform(-0.7, 0.7, (19, 3)),
-        rng.dirichlet([2, 2, 2], 19),
-        rng.uniform(0, 2, 19),
-    )
+    X, Y = rng.uniform(-0.7, 0.7, (rows, 3)), rng.dirichlet([2, 2, 2], rows)
+    weights = rng.uniform(0, 2, rows)
 
     def objective(net):
         penalty = 0.15 * sum((W**2).sum() for W in net.weights)
@@ -230,6 +280,27 @@ def test_adam_matches_numpy_step_for_step(rng, schedule, batch_size):
         rate = 0.01 * (1 if schedule == "constant" else t / 4 if t <= 4 else falling)
         w = w - rate * (m / (1 - 0.8**t) / (np.sqrt(v / (1 - 0.95**t)) + 1e-6) + decays * w)
         assert_allclose(got, w, rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("output", "loss"), [("tanh", "squared"), ("softmax", "squared"), ("softmax", "cross_entropy")]
+)
+def test_a_step_on_one_row_is_that_on_the_row_twice(rng, output, loss):
+    network = Network([13, 37, 9, 21], ["relu", "silu"], output)
+    X, Y = rng.normal(size=(1, 13)), rng.dirichlet(np.ones(21), 1)
+    once, twice = (
+        train(network, X.repeat(n, 0), Y.repeat(n, 0), loss=loss, step=Fixed(0.1), stop=exactly(5))
+        for n in (1, 2)
+    )
+    assert_allclose(once.state.network.parameters, twice.state.network.parameters, atol=1e-14)
+
+
+def test_batches_of_one_row_heed_its_weight(rng):
+    network, X, Y = Network([3, 5, 11], "tanh"), rng.normal(size=(2, 3)), rng.normal(size=(2, 11))
+    settings = {"batch_size": 1, "stop": exactly(4)}
+    both = train(network, X, Y, sample_weight=[0, 1], step=Fixed(0.05), **settings)
+    second = train(network, X[1:], Y[1:], step=Fixed(0.1), **settings)
+    assert_allclose(both.network.parameters, second.network.parameters, atol=1e-14)
 
 
 def test_rprop_matches_numpy(rng):

@@ -21,6 +21,7 @@ struct Layer {
     Index unit;    // of the first input in a tile; the outputs follow the ones
     const Activation<T>* activation;
     bool relu;
+    bool gated;  // a hidden ReLU layer: the way back reads f′ off its values
 
     Index output_unit() const { return unit + inputs + 1; }
 };
@@ -61,8 +62,12 @@ struct Architecture {
         for (std::size_t r = 1; r < sizes.size(); ++r) {
             const auto& activation = find(kernels<T>().activations, activations[r - 1]);
             require_in_range(width, 1);
+            const bool relu = activations[r - 1] == "relu", hidden = r + 1 < sizes.size();
+            if (hidden && activation.couple != nullptr) {
+                throw std::invalid_argument(activations[r - 1] + " can only be the output");
+            }
             layers.push_back(
-                {width, sizes[r], parameters, units, &activation, activations[r - 1] == "relu"});
+                {width, sizes[r], parameters, units, &activation, relu, relu && hidden});
             add_block(width * sizes[r], true);
             add_block(sizes[r], false);
             units += width + 1;

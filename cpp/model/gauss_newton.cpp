@@ -13,7 +13,7 @@ constexpr Index kMostPairs = 60;
 constexpr Index kTaskRows = 64;
 constexpr Index kChunkFactors = Index{1} << 19;
 
-// Cuts `total` into near-equal parts that fill the kernel's blocks of 4 × 3.
+// Cuts `total` into near-equal parts that fill the kernel's blocks of 3 × 4.
 Index even_part(Index total, Index most) {
     return round_up(ceil_div(total, ceil_div(total, most)), 12);
 }

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/shuffle.hpp"
 #include "model/examples.hpp"
+#include "model/single_row.hpp"
 #include "model/tile.hpp"
 
 namespace mlpcore {
@@ -38,9 +39,15 @@ public:
     double operator()(const T* parameters, Batch batch, double scale, T* gradient);
 
 private:
+    // A carrier takes rows through the network: a Tile or a SingleRow.
+    template <class Carrier>
+    struct Held {
+        std::optional<Carrier> carrier;
+        Batch loaded{0, 0};  // small data are loaded once and stay there
+    };
+
     struct alignas(kCacheLine) Workspace {
-        std::unique_ptr<Tile<T>> tile;
-        Batch loaded{0, 0};               // small data are loaded once and stay in the tile
+        Held<Tile<T>> tile;
         std::vector<Buffer<T>> siblings;  // a gradient for each level of the tree
     };
 
@@ -48,15 +55,23 @@ private:
         const T* parameters;
         Batch batch;
         T scale;
-        Index leaves;
+        Index leaves = 1;
+        bool shared = false;  // the threads take the leaves together, one after another
     };
 
     Index count_leaves(Index rows) const;
+    double sum_row(const Pass& pass, T* gradient);
+    double sum_tree(const Pass& pass, T* gradient);
     double sum_subtree(const Pass& pass, Index leaf, Index leaves, T* gradient, int slot,
                        std::size_t level);
     double sum_leaf(const Pass& pass, Index leaf, T* gradient, int slot);
-    void load(Workspace& workspace, Batch piece, Index* order);
-    void check_targets(Tile<T>& tile) const;
+    template <class Carrier>
+    double sum_piece(const Pass& pass, Batch piece, Held<Carrier>& held, T* gradient, Store store);
+    template <class Carrier>
+    void load(Carrier& carrier, Batch piece, Index* order) const;
+    void check_targets(const T* targets, Shape shape) const;
+    template <class Visit>
+    void each_slice(Index gradients, const Visit& visit);
     void add_subtrees(T* gradient, Index tasks);
 
     const Architecture<T>& architecture_;
@@ -65,6 +80,8 @@ private:
     Team& team_;
     bool checked_ = false;
     std::vector<Workspace> workspaces_;
+    Held<SingleRow<T>> row_;
+    Buffer<T> row_memory_;
     std::vector<Buffer<T>> subtree_gradients_;
     std::vector<double> subtree_losses_;
 };

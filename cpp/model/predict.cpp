@@ -1,5 +1,6 @@
 #include "model/predict.hpp"
 
+#include "model/single_row.hpp"
 #include "model/tile.hpp"
 
 namespace mlpcore {
@@ -17,8 +18,12 @@ void each_tile(const Architecture<T>& architecture, const Rows& inputs,
     };
     const double work = row_work * static_cast<double>(inputs.rows);
     const int threads = team.threads_for(work);
-    if (threads == 1) {
+    // A thread with fewer than 32 rows would spend its time reading the weights.
+    const Index parts = std::max<Index>(inputs.rows / 32, 1);
+    const bool shared = Tile<T>::repays_sharing(architecture, inputs.rows, parts, team);
+    if (threads == 1 || shared) {
         Tile<T> tile(architecture, inputs, inputs.rows, purpose, team, 0);
+        tile.set_shared(shared);
         return process(tile, 0, inputs.rows);
     }
     // Many tasks for each thread even out their loads, but a task should fill a tile if it can.
@@ -33,40 +38,20 @@ void each_tile(const Architecture<T>& architecture, const Rows& inputs,
     });
 }
 
-// A single row, with units in the lanes all the way and nothing to allocate or transpose. Its sums
-// are a tile's, in the same order. False if the network needs a tile after all.
+// On the stack, since allocating would take as long as a small network. False if it does not fit.
 template <class T>
 bool predict_row(const Model<T>& model, const Rows& inputs, T* outputs) {
-    constexpr Index kWidest = 1024, kRoom = kWidest + 1 + kCacheLine / Index{sizeof(T)};
+    constexpr Index kRoom = 4096;
     const Architecture<T>& architecture = *model.architecture;
-    if (architecture.waves.present || inputs.sparse() ||
-        std::max(architecture.inputs, architecture.widest) > kWidest ||
-        architecture.parameters > kWidest * kWidest) {
+    if (!SingleRow<T>::suits(architecture, inputs) || SingleRow<T>::size(architecture) > kRoom) {
         return false;
     }
-    const Kernels<T>& k = kernels<T>();
-    alignas(kCacheLine) T first[kRoom], second[kRoom];
-    T *in = first, *out = second;
-    inputs.read({0, 1}, in, 1);
-    std::fill_n(in + architecture.inputs, kCacheLine / sizeof(T), T{0});
-    require_finite(in, {1, architecture.inputs, kRoom});
-    for (const Layer<T>& layer : architecture.layers) {
-        in[layer.inputs] = 1;
-        k.product({in, 0, 1, model.parameters.data() + layer.offset, layer.outputs, out, 0, 1,
-                   layer.outputs, layer.inputs + 1, Store::assign});
-        if (layer.activation->couple == nullptr) {
-            layer.activation->apply(out, nullptr, {1, layer.outputs, kRoom}, architecture.slope);
-        } else {
-            // Softmax adds up the units in order, so each needs a vector of its own.
-            if (layer.outputs * k.lanes > kWidest) return false;
-            std::fill_n(in, layer.outputs * k.lanes, T{0});
-            k.transpose(out, 0, nullptr, 1, layer.outputs, in, k.lanes);
-            layer.activation->apply(in, nullptr, {layer.outputs, 1, k.lanes}, architecture.slope);
-            k.transpose(in, k.lanes, nullptr, layer.outputs, 1, out, 0);
-        }
-        std::swap(in, out);
-    }
-    std::copy_n(in, architecture.outputs, outputs);
+    alignas(kCacheLine) T memory[kRoom];
+    SingleRow<T> row(architecture, inputs, memory);
+    row.load({0, 1}, true);
+    row.forward(model.parameters.data(), false);
+    for (Index j = 0; j < architecture.outputs; ++j)
+        outputs[j] = row.outputs()[j * row.unit_stride()];
     return true;
 }
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "kernels/dispatch.hpp"
-
 namespace mlpcore {
 namespace {
 

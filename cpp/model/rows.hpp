@@ -1,7 +1,9 @@
 #pragma once
 
 #include <exception>
+#include <limits>
 
+#include "kernels/dispatch.hpp"
 #include "model/element.hpp"
 #include "model/encoding.hpp"
 
@@ -19,12 +21,21 @@ struct BadData : std::exception {
     }
 };
 
+template <class T>
+void require_finite(const T* values, Shape shape) {
+    constexpr T largest = std::numeric_limits<T>::max();
+    if (!kernels<T>().within(values, shape, -largest, largest)) throw BadData();
+}
+
 // At most kMaxTileRows rows: those listed in `order`, or without it those from `first` on.
 struct RowSet {
     Index first, count;
     const Index* order = nullptr;
 
     Index operator[](Index i) const { return order != nullptr ? order[i] : first + i; }
+    RowSet part(Index from, Index size) const {
+        return {first + from, size, order != nullptr ? order + from : nullptr};
+    }
 };
 
 // Somebody else's table of numbers, read in place.

@@ -3,6 +3,9 @@
 namespace mlpcore {
 namespace {
 
+// On narrower layers, skipping zeros saves less than it costs to find them.
+constexpr Index kSkippingWidth = 64;
+
 // More rows spread the cost of reading the weights and of adding to the gradient, and fewer keep
 // the values in cache. Weights that fit the L2 cache are cheap to read again, so the values come
 // first.
@@ -40,7 +43,9 @@ Tile<T>::Tile(const Architecture<T>& architecture, const Rows& inputs, Index row
 
     const Index delta_units =
         purpose == kValues ? 0 : architecture.units + architecture.outputs + 1;
-    const Index by_row_rows = purpose == kGradient || sparse_ ? capacity_ : std::min(rows, lanes);
+    const bool all_by_row =
+        purpose == kGradient || sparse_ || architecture.widest >= kSkippingWidth;
+    const Index by_row_rows = all_by_row ? capacity_ : std::min(rows, lanes);
     memory_.reserve((architecture.units + delta_units) * stride_ + by_row_rows * by_row_stride_);
     values_ = memory_.data();
     deltas_ = values(architecture.units);
@@ -49,6 +54,19 @@ Tile<T>::Tile(const Architecture<T>& architecture, const Rows& inputs, Index row
     for (const Layer<T>& layer : architecture.layers) {
         std::fill_n(values(layer.unit + layer.inputs), capacity_, T{1});
     }
+}
+
+// Every thread reads all of a layer's inputs from the others' caches, so it needs many units to
+// spend them on. And sharing costs a wait at each layer, so it must bring many more threads to
+// bear.
+template <class T>
+bool Tile<T>::repays_sharing(const Architecture<T>& architecture, Index rows, Index parts,
+                             const Team& team) {
+    if (architecture.widest < 256) return false;
+    const Index tile = std::clamp(rows / parts, kernels<T>().lanes, kMaxTileRows);
+    const double layer_work = architecture.row_work * static_cast<double>(tile) /
+                              static_cast<double>(architecture.layers.size());
+    return std::min<Index>(team.threads_for(layer_work), architecture.widest / 64) >= 2 * parts;
 }
 
 template <class T>
@@ -73,114 +91,36 @@ template <class T>
 void Tile<T>::load(RowSet chosen, bool check) {
     chosen_ = chosen;
     if (sparse_) return;
-    read(inputs_, values_);
-    if (check) require_finite(values_, shape(architecture_.inputs));
+    const Index width = architecture_.inputs;
+    clear_tail(values_, width);
+    spread(chosen.count, 16 * chosen.count * width, [&](Span rows) {
+        inputs_.read(chosen.part(rows.first, rows.count), values_ + rows.first, stride_);
+        if (check) require_finite(values_ + rows.first, {width, rows.count, stride_});
+    });
 }
 
-// In pieces of a few milliseconds, so that even a huge layer can be interrupted.
+// Whether to skip the zeros of `count` units in a product with `columns` columns, judging by a
+// sample of them.
 template <class T>
-void Tile<T>::multiply(const Product<T>& product) {
-    constexpr Index kPiece = Index{1} << 26;
-    const Index row_work = product.columns * product.depth;
-    if (row_work * product.rows <= kPiece) return kernels_.product(product);
-    Product<T> piece = product;
-    const Index step = round_up(ceil_div(kPiece, row_work), 24);
-    for (Index row = 0; row < product.rows; row += step) {
-        piece.a = product.a + row * product.a_row;
-        piece.c = product.c + row * product.c_stride;
-        piece.rows = std::min(step, product.rows - row);
-        kernels_.product(piece);
-        team_.pace(slot_, static_cast<double>(kPiece));
-    }
-}
-
-template <class T>
-void Tile<T>::forward_layer(const Layer<T>& layer, const T* weights, bool rectify) {
-    multiply({weights, 1, layer.outputs, values(layer.unit), stride_, values(layer.output_unit()),
-              stride_, layer.outputs, chosen_.count, layer.inputs + 1, Store::assign, rectify});
-}
-
-// The same sums in the same order, with units in the lanes, which a row or two would not fill.
-template <class T>
-void Tile<T>::forward_by_row(const Layer<T>& layer, const T* weights) {
-    kernels_.product({values(layer.unit), 1, stride_, weights, layer.outputs, by_row_,
-                      by_row_stride_, chosen_.count, layer.outputs, layer.inputs + 1,
-                      Store::assign});
-}
-
-template <class T>
-void Tile<T>::forward(const T* parameters, bool derivatives, bool logits) {
-    logits_ = logits;
-    if (architecture_.waves.present) waves_forward(parameters, derivatives);
+bool Tile<T>::repays_skipping(const T* units, Index count, Index columns) const {
+    constexpr Index kSamples = 128;
     const Index rows = chosen_.count;
-    for (const Layer<T>& layer : architecture_.layers) {
-        const T* weights = parameters + layer.offset;
-        const bool sparse = sparse_ && layer.unit == 0;
-        const bool few_rows =
-            2 * rows <= kernels_.lanes && layer.outputs >= 4 * rows && layer.inputs >= 8;
-        T* outputs = values(layer.output_unit());
-        const bool rectified = layer.relu && !derivatives && !sparse && !few_rows;
-        if (sparse || few_rows) {
-            sparse ? sparse_forward(layer, weights) : forward_by_row(layer, weights);
-            clear_tail(outputs, layer.outputs);
-            kernels_.transpose(by_row_, by_row_stride_, nullptr, rows, layer.outputs, outputs,
-                               stride_);
-        } else {
-            forward_layer(layer, weights, rectified);
-        }
-        const bool linear = rectified || (logits && &layer == &architecture_.layers.back());
-        const Activation<T>& activation = linear ? identity_ : *layer.activation;
-        activation.apply(outputs, derivatives ? deltas(layer.output_unit()) : nullptr,
-                         shape(layer.outputs), architecture_.slope);
-        team_.pace(slot_, static_cast<double>(rows * (layer.inputs + 8) * layer.outputs));
+    if (columns < kSkippingWidth || count < kSkippingWidth || rows < 32) return false;
+    Index zeros = 0;
+    for (Index i = 0; i < kSamples; ++i) {
+        const Index unit = i * count / kSamples, row = i * 49 % kSamples * rows / kSamples;
+        zeros += units[unit * stride_ + row] == 0;
     }
+    return 5 * zeros >= 2 * kSamples;
 }
 
-// yᵀδ. Whole vectors of columns go through the product, for which δ is transposed at about 2 cycles
-// a vector. The others go through dot products, at about 2.5 cycles a weight, and so do all of them
-// where that is cheaper.
+// Moves some columns of `by_row_` to those units.
 template <class T>
-void Tile<T>::layer_gradient(const Layer<T>& layer, T* gradient, Store store) {
-    const Index rows = chosen_.count, height = layer.inputs + 1, lanes = kernels_.lanes;
-    const Index whole = rows < height * lanes ? layer.outputs & -lanes : 0;
-    const T* inputs = values(layer.unit);
-    const T* delta = deltas(layer.output_unit());
-    if (whole > 0) {
-        const Index stride = padded_stride<T>(whole);
-        kernels_.transpose(delta, stride_, nullptr, whole, rows, by_row_, stride);
-        multiply({inputs, stride_, 1, by_row_, stride, gradient, layer.outputs, height, whole, rows,
-                  store});
-    }
-    if (whole < layer.outputs) {
-        kernels_.dots({inputs, stride_, 1, delta + whole * stride_, stride_, gradient + whole,
-                       layer.outputs, height, layer.outputs - whole, rows, store});
-    }
-}
-
-template <class T>
-void Tile<T>::backward(const T* parameters, T* gradient, Store store, bool to_inputs) {
-    const auto& layers = architecture_.layers;
-    if (const auto couple = layers.back().activation->couple; couple != nullptr && !logits_) {
-        couple(outputs(), output_deltas(), shape(architecture_.outputs));
-    }
-    for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-        const bool first = &*layer == &layers.front();
-        if (gradient != nullptr) {
-            first&& sparse_ ? sparse_gradient(*layer, gradient + layer->offset, store)
-                            : layer_gradient(*layer, gradient + layer->offset, store);
-        }
-        if (first && !to_inputs && !architecture_.waves.present) break;
-        // δ Wᵀ, times the f′ that is waiting there. Inputs have none.
-        const Index plain = first ? architecture_.inputs : 0;
-        const auto carry = [&](Index begin, Index end, Store how) {
-            multiply({parameters + layer->offset + begin * layer->outputs, layer->outputs, 1,
-                      deltas(layer->output_unit()), stride_, deltas(layer->unit + begin), stride_,
-                      end - begin, chosen_.count, layer->outputs, how});
-        };
-        if (plain > 0) carry(0, plain, Store::assign);
-        if (plain < layer->inputs) carry(plain, layer->inputs, Store::multiply);
-    }
-    if (architecture_.waves.present) waves_backward(parameters, gradient, store);
+void Tile<T>::store_by_row(Span span, T* units) const {
+    T* const to = units + span.first * stride_;
+    clear_tail(to, span.count);
+    kernels_.transpose(by_row_ + span.first, by_row_stride_, nullptr, chosen_.count, span.count, to,
+                       stride_);
 }
 
 template <class T>

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <limits>
-
 #include "base/buffer.hpp"
 #include "base/team.hpp"
 #include "model/architecture.hpp"
@@ -9,14 +7,11 @@
 
 namespace mlpcore {
 
-template <class T>
-void require_finite(const T* values, Shape shape) {
-    constexpr T largest = std::numeric_limits<T>::max();
-    if (!kernels<T>().within(values, shape, -largest, largest)) throw BadData();
-}
-
-// One thread's working memory: a few rows of data, carried through every layer and back while they
-// are in cache. Rows lie in the vector lanes, so no layer is too narrow to fill them.
+// A few rows of data, carried through every layer and back while they are in cache. Rows lie in the
+// vector lanes, so no layer is too narrow to fill them.
+//
+// As a rule each thread has a tile of its own. Where the rows are too few for that, the threads
+// share one tile and divide each layer's units among them. The results are the same.
 template <class T>
 class Tile {
 public:
@@ -25,6 +20,13 @@ public:
     // `rows` is how many there are to process; the tile takes as many at a time as suits it.
     Tile(const Architecture<T>& architecture, const Rows& inputs, Index rows, Purpose purpose,
          Team& team, int slot);
+
+    // Whether threads do better to share a tile than to take one of `parts` parts of the rows each.
+    static bool repays_sharing(const Architecture<T>& architecture, Index rows, Index parts,
+                               const Team& team);
+
+    // A shared tile must be used from the team's calling thread.
+    void set_shared(bool shared) { shared_ = shared; }
 
     // Calls visit(first, count) for near-equal pieces of a range, each of which fits.
     template <class Visit>
@@ -44,8 +46,8 @@ public:
     // Reads the loaded rows of another table into `to`, with zeros in the lanes past them.
     void read(const Rows& table, T* to) const;
 
-    // With `derivatives`, leaves each layer's f′ in its deltas. With `logits`, leaves out the last
-    // activation.
+    // With `derivatives`, leaves each layer's f′ in its deltas, unless the layer is gated. With
+    // `logits`, leaves out the last activation.
     void forward(const T* parameters, bool derivatives, bool logits = false);
 
     // Carries the last layer's δ back. Unless `gradient` is null, stores or adds the rows' sum
@@ -70,20 +72,57 @@ public:
     T* targets() { return deltas(architecture_.units); }
     T* row_weights() { return deltas(architecture_.units + architecture_.outputs); }
     Shape shape(Index units) const { return {units, chosen_.count, stride_}; }
+    Shape output_shape() const { return shape(architecture_.outputs); }
     Index stride() const { return stride_; }
 
 private:
-    void multiply(const Product<T>& product);
+    struct Span {
+        Index first, count;
+
+        Index end() const { return first + count; }
+    };
+
+    // Parts of a span begin on cache lines.
+    static constexpr Index kGranule = 16;
+
+    // Calls visit(span) for parts of [0, size): side by side if the tile is shared, and none longer
+    // than a few milliseconds, so that even a huge layer can be interrupted.
+    template <class Visit>
+    void spread(Index size, Index work, const Visit& visit) {
+        constexpr Index kLongest = Index{1} << 26;
+        if (!shared_ && work <= kLongest) {
+            visit(Span{0, size});
+            return team_.pace(slot_, static_cast<double>(work));
+        }
+        const double team_work = shared_ ? static_cast<double>(work) : 0;
+        const Index parts = round_up(ceil_div(work, kLongest), team_.threads_for(team_work));
+        const Index step = round_up(ceil_div(size, parts), kGranule);
+        team_.run(ceil_div(size, step), team_work, [&](Index part, int slot) {
+            visit(Span{part * step, std::min(step, size - part * step)});
+            team_.pace(shared_ ? slot : slot_, static_cast<double>(work / parts));
+        });
+    }
+
+    Index work(const Layer<T>& layer) const {
+        return std::max(chosen_.count, kernels_.lanes) * (layer.inputs + 8) * layer.outputs;
+    }
+
     void clear_tail(T* units, Index count) const;
-    void forward_layer(const Layer<T>& layer, const T* weights, bool rectify);
-    void forward_by_row(const Layer<T>& layer, const T* weights);
-    void layer_gradient(const Layer<T>& layer, T* gradient, Store store);
+    bool repays_skipping(const T* units, Index count, Index columns) const;
+    void store_by_row(Span span, T* units) const;
     void keep_derivatives();
     void seed(Index output);
 
+    // tile_forward.cpp
+    void weighted_sums(const Layer<T>& layer, const T* weights, Span span, bool skip, bool rectify);
+
+    // tile_backward.cpp
+    void layer_gradient(const Layer<T>& layer, T* gradient, Store store);
+    void carry_back(const Layer<T>& layer, const T* weights, bool gated);
+
     // tile_sparse.cpp
-    void sparse_forward(const Layer<T>& layer, const T* weights);
-    void sparse_gradient(const Layer<T>& layer, T* gradient, Store store);
+    void sparse_forward(const Layer<T>& layer, const T* weights, Span span);
+    void sparse_gradient(const Layer<T>& layer, T* gradient, Span span, Store store);
 
     // tile_waves.cpp
     void waves_forward(const T* parameters, bool derivatives);
@@ -101,7 +140,7 @@ private:
     T *values_, *deltas_;
     T* by_row_;  // one layer's values with units, not rows, in the lanes
     RowSet chosen_{0, 0};
-    bool logits_ = false;
+    bool logits_ = false, shared_ = false;
 };
 
 }  // namespace mlpcore

@@ -4,37 +4,46 @@
 namespace mlpcore {
 
 template <class T>
-void Tile<T>::sparse_forward(const Layer<T>& layer, const T* weights) {
-    const Index width = layer.outputs;
+void Tile<T>::sparse_forward(const Layer<T>& layer, const T* weights, Span span) {
+    const auto weights_of = [&](Index input) {
+        return weights + input * layer.outputs + span.first;
+    };
     for (Index i = 0; i < chosen_.count; ++i) {
-        T* sums = by_row_ + i * by_row_stride_;
-        std::copy_n(weights + layer.inputs * width, width, sums);
-        inputs_.each_entry(chosen_[i], [&](Index column, double value) {
-            kernels_.combine(sums, 1, sums, static_cast<T>(value), weights + column * width, width);
+        T* const sums = by_row_ + i * by_row_stride_ + span.first;
+        std::copy_n(weights_of(layer.inputs), span.count, sums);
+        inputs_.each_entry(chosen_[i], [&](Index input, double value) {
+            kernels_.combine(sums, 1, sums, static_cast<T>(value), weights_of(input), span.count);
         });
     }
+    store_by_row(span, values(layer.output_unit()));
 }
 
 template <class T>
-void Tile<T>::sparse_gradient(const Layer<T>& layer, T* gradient, Store store) {
-    const Index width = layer.outputs;
-    if (store == Store::assign) std::fill_n(gradient, (layer.inputs + 1) * width, T{0});
-    kernels_.transpose(deltas(layer.output_unit()), stride_, nullptr, width, chosen_.count, by_row_,
-                       by_row_stride_);
+void Tile<T>::sparse_gradient(const Layer<T>& layer, T* gradient, Span span, Store store) {
+    const auto gradient_of = [&](Index input) {
+        return gradient + input * layer.outputs + span.first;
+    };
+    if (store == Store::assign) {
+        for (Index input = 0; input <= layer.inputs; ++input) {
+            std::fill_n(gradient_of(input), span.count, T{0});
+        }
+    }
+    kernels_.transpose(deltas(layer.output_unit() + span.first), stride_, nullptr, span.count,
+                       chosen_.count, by_row_ + span.first, by_row_stride_);
     for (Index i = 0; i < chosen_.count; ++i) {
-        const auto add = [&](Index column, double value) {
-            T* sums = gradient + column * width;
-            kernels_.combine(sums, 1, sums, static_cast<T>(value), by_row_ + i * by_row_stride_,
-                             width);
+        const T* const delta = by_row_ + i * by_row_stride_ + span.first;
+        const auto add = [&](Index input, double value) {
+            T* const sums = gradient_of(input);
+            kernels_.combine(sums, 1, sums, static_cast<T>(value), delta, span.count);
         };
         inputs_.each_entry(chosen_[i], add);
         add(layer.inputs, 1);
     }
 }
 
-template void Tile<float>::sparse_forward(const Layer<float>&, const float*);
-template void Tile<double>::sparse_forward(const Layer<double>&, const double*);
-template void Tile<float>::sparse_gradient(const Layer<float>&, float*, Store);
-template void Tile<double>::sparse_gradient(const Layer<double>&, double*, Store);
+template void Tile<float>::sparse_forward(const Layer<float>&, const float*, Span);
+template void Tile<double>::sparse_forward(const Layer<double>&, const double*, Span);
+template void Tile<float>::sparse_gradient(const Layer<float>&, float*, Span, Store);
+template void Tile<double>::sparse_gradient(const Layer<double>&, double*, Span, Store);
 
 }  // namespace mlpcore

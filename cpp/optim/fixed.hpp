@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <functional>
+
 #include "optim/schedule.hpp"
 #include "optim/step_rule.hpp"
 
@@ -11,6 +14,8 @@ class Fixed final : public StepRule<T> {
 public:
     Fixed(Problem<T>& problem, const Settings& settings)
         : rates_(settings.rates),
+          uniform_(std::adjacent_find(rates_.begin(), rates_.end(), std::not_equal_to()) ==
+                   rates_.end()),
           schedule_(settings),
           iteration_(problem.iteration),
           user_scale_(problem.state.scalar("rate_scale", 1)) {
@@ -28,12 +33,17 @@ public:
 
     Step choose(Line<T>& line, bool) override {
         advance(0, 1);
-        line.move_blocks([this](std::size_t block) { return rate(block); });
+        if (uniform_) {
+            line.move(rate(0));
+        } else {
+            line.move_blocks([this](std::size_t block) { return rate(block); });
+        }
         return {Step::kTaken, rate(0)};
     }
 
 private:
     const std::vector<double> rates_;
+    const bool uniform_;
     const Schedule schedule_;
     const double &iteration_, &user_scale_;
     double scale_ = 1;

@@ -29,16 +29,20 @@ Rows view(const std::vector<T>& values, Index columns) {
     return rows;
 }
 
-// A network with tanh in its first layer, and random rows whose targets are one-hot.
+// A network with one hidden layer, and random rows whose targets are one-hot. A ReLU network's
+// inputs are half zeros, as its hidden values are.
 template <class T>
 struct Case {
-    Case(const std::vector<Index>& sizes, Index rows, const std::string& output = "identity") {
+    Case(const std::vector<Index>& sizes, Index rows, const std::string& output = "identity",
+         const std::string& hidden = "tanh") {
         const auto architecture = std::make_shared<const Architecture<T>>(
-            sizes, std::vector<std::string>{"tanh", output}, 1, Waves{});
+            sizes, std::vector<std::string>{hidden, output}, 1, Waves{});
         model = {architecture, initial_parameters(*architecture, 1, 0)};
         Generator generator(2, 0);
-        for (Index i = 0; i < rows * sizes[0]; ++i)
-            inputs.push_back(static_cast<T>(generator.symmetric()));
+        for (Index i = 0; i < rows * sizes[0]; ++i) {
+            const double value = generator.symmetric();
+            inputs.push_back(static_cast<T>(hidden == "relu" ? std::max(value, 0.0) : value));
+        }
         for (Index i = 0; i < rows * sizes[2]; ++i)
             targets.push_back(i % sizes[2] == i / sizes[2] % sizes[2]);
         examples = {view(inputs, sizes[0]), view(targets, sizes[2])};
@@ -59,8 +63,9 @@ struct Case {
 };
 
 template <class T>
-void check_forward(const std::vector<Index>& sizes, Index rows) {
-    const Case<T> problem(sizes, rows);
+void check_forward(const std::vector<Index>& sizes, Index rows,
+                   const std::string& hidden = "tanh") {
+    const Case<T> problem(sizes, rows, "identity", hidden);
     Buffer<T> outputs(rows * sizes[2]);
     T* const to = outputs.data();
     Team team(2, true);
@@ -76,7 +81,9 @@ void check_forward(const std::vector<Index>& sizes, Index rows) {
             for (const double value : y) {
                 for (double& sum : v) sum += value * *weight++;
             }
-            for (double& sum : v) sum = layer.unit == 0 ? std::tanh(sum) : sum;
+            for (double& sum : v) {
+                if (layer.unit == 0) sum = layer.relu ? std::max(sum, 0.0) : std::tanh(sum);
+            }
             y = v;
         }
         const T* got = to + row * sizes[2];
@@ -91,8 +98,8 @@ void check_forward(const std::vector<Index>& sizes, Index rows) {
 // Along one random line, which involves every parameter at the cost of two evaluations.
 template <class T>
 void check_gradient(const std::vector<Index>& sizes, Index rows, const std::string& output,
-                    const std::string& loss) {
-    const Case<T> problem(sizes, rows, output);
+                    const std::string& loss, const std::string& hidden = "tanh") {
+    const Case<T> problem(sizes, rows, output, hidden);
     Team team(2, true);
     auto objective = problem.objective(team, loss);
     const Index size = objective.size();
@@ -149,6 +156,10 @@ void check_threads() {
         });
     }
     for (std::thread& caller : callers) caller.join();
+
+    const Case<T> wide({70, 300, 66}, 50, "identity", "relu");
+    check(trained(wide, methods[0], 1) == trained(wide, methods[0], 4),
+          "threads that share a tile give the same bits");
 }
 
 void check_pool() {
@@ -199,6 +210,8 @@ void check_precision() {
             check_gradient<T>(sizes, rows, "identity", "squared");
         }
     }
+    check_forward<T>({131, 105, 67}, 45, "relu");
+    check_gradient<T>({131, 105, 67}, 45, "relu", "squared", "relu");
     const auto [activations, count] = kernels<T>().activations;
     for (Index i = 0; i < count; ++i)
         check_gradient<T>({5, 9, 3}, 41, activations[i].name, "squared");

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <deque>
 
 #include "optim/solver.hpp"
 
@@ -42,7 +42,7 @@ public:
     }
     Index evaluations() const { return problem_.evaluations; }
     Index since_best() const { return static_cast<Index>(since_best_); }
-    const std::vector<Record>& records() const { return records_; }
+    const std::deque<Record>& records() const { return records_; }
     State<T>& state() { return state_; }
 
 private:
@@ -60,7 +60,7 @@ private:
     Buffer<T>& best_;
     double &since_best_, &first_loss_, &diverged_;
     double best_score_ = 0;
-    std::vector<Record> records_;
+    std::deque<Record> records_;  // a vector would copy them to fresh pages as it grows
 };
 
 }  // namespace mlpcore

@@ -1,0 +1,59 @@
+#include "model/tile.hpp"
+
+namespace mlpcore {
+
+// W y for some of a layer's units. Every way of finding it adds the same terms in the same order.
+template <class T>
+void Tile<T>::weighted_sums(const Layer<T>& layer, const T* weights, Span span, bool skip,
+                            bool rectify) {
+    const Index rows = chosen_.count, depth = layer.inputs + 1;
+    const T* const inputs = values(layer.unit);
+    T* const outputs = values(layer.output_unit());
+    const bool few_rows =
+        2 * rows <= kernels_.lanes && layer.outputs >= 4 * rows && layer.inputs >= 8;
+    if (!skip && !few_rows) {
+        return kernels_.product({weights + span.first, 1, layer.outputs, inputs, stride_,
+                                 outputs + span.first * stride_, stride_, span.count, rows, depth,
+                                 Store::assign, rectify});
+    }
+    // Units take the lanes: a row or two would not fill them, and each row has zeros of its own.
+    const auto multiply = skip ? kernels_.skipping_product : kernels_.product;
+    multiply({inputs, 1, stride_, weights + span.first, layer.outputs, by_row_ + span.first,
+              by_row_stride_, rows, span.count, depth, Store::assign, rectify});
+    store_by_row(span, outputs);
+}
+
+template <class T>
+void Tile<T>::forward(const T* parameters, bool derivatives, bool logits) {
+    logits_ = logits;
+    if (architecture_.waves.present) waves_forward(parameters, derivatives);
+    for (const Layer<T>& layer : architecture_.layers) {
+        const T* const weights = parameters + layer.offset;
+        const bool sparse = sparse_ && layer.unit == 0;
+        const bool skip =
+            !sparse && repays_skipping(values(layer.unit), layer.inputs, layer.outputs);
+        const bool with_derivatives = derivatives && !layer.gated;
+        const bool rectify = layer.relu && !with_derivatives && !sparse;
+        const bool linear = rectify || (logits && &layer == &architecture_.layers.back());
+        const Activation<T>& activation = linear ? identity_ : *layer.activation;
+        const auto activate = [&](Span span) {
+            const Index unit = layer.output_unit() + span.first;
+            activation.apply(values(unit), with_derivatives ? deltas(unit) : nullptr,
+                             shape(span.count), architecture_.slope);
+        };
+        spread(layer.outputs, work(layer), [&](Span span) {
+            if (sparse) {
+                sparse_forward(layer, weights, span);
+            } else {
+                weighted_sums(layer, weights, span, skip, rectify);
+            }
+            if (activation.couple == nullptr) activate(span);
+        });
+        if (activation.couple != nullptr) activate({0, layer.outputs});
+    }
+}
+
+template void Tile<float>::forward(const float*, bool, bool);
+template void Tile<double>::forward(const double*, bool, bool);
+
+}  // namespace mlpcore

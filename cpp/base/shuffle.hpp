@@ -23,19 +23,41 @@ public:
         for (auto& key : keys_) key = generator.next();
     }
 
-    Index operator()(Index position) const {
-        if (!by_blocks_) return permute(position);
-        do {
-            const Index block = position / kWindow * kOpenBlocks + position % kOpenBlocks;
-            position = permute(block) * kBlockRows + position % kWindow / kOpenBlocks;
-        } while (position >= rows_);
-        return position;
+    // Lists the rows at `count` positions from `first` on.
+    void list(Index first, Index count, Index* rows) const {
+        if (by_blocks_) {
+            for (Index i = 0; i < count; ++i) rows[i] = row_by_blocks(first + i);
+            return;
+        }
+        // Walking the grid saves a division for each row.
+        Cell cell = cell_at(first);
+        for (Index i = 0; i < count; ++i) {
+            rows[i] = permute(cell);
+            if (++cell.x == width_) cell = {0, cell.y + 1};
+        }
     }
 
 private:
     static constexpr Index kBlockRows = 64;
     static constexpr Index kOpenBlocks = 512;
     static constexpr Index kWindow = kBlockRows * kOpenBlocks;
+
+    struct Cell {
+        std::uint64_t x, y;
+    };
+
+    Cell cell_at(Index position) const {
+        const auto place = static_cast<std::uint64_t>(position);
+        return {place % width_, place / width_};
+    }
+
+    Index row_by_blocks(Index position) const {
+        do {
+            const Index block = position / kWindow * kOpenBlocks + position % kOpenBlocks;
+            position = permute(cell_at(block)) * kBlockRows + position % kWindow / kOpenBlocks;
+        } while (position >= rows_);
+        return position;
+    }
 
     // `value` plus a hash of `other`, modulo `size`.
     static std::uint64_t stir(std::uint64_t value, std::uint64_t other, std::uint64_t key,
@@ -46,16 +68,14 @@ private:
         return value >= size ? value - size : value;
     }
 
-    Index permute(Index cell) const {
-        std::uint64_t x = static_cast<std::uint64_t>(cell) % width_;
-        std::uint64_t y = static_cast<std::uint64_t>(cell) / width_;
-        do {
+    Index permute(Cell cell) const {
+        auto [x, y] = cell;
+        for (;;) {
             y = stir(y, x, keys_[0], height_);
             x = stir(x, y, keys_[1], width_);
             y = stir(y, x, keys_[2], height_);
-            cell = static_cast<Index>(y * width_ + x);
-        } while (cell >= cells_);
-        return cell;
+            if (const auto place = static_cast<Index>(y * width_ + x); place < cells_) return place;
+        }
     }
 
     Index rows_;

@@ -69,7 +69,7 @@ template <class Carrier>
 void LossSum<T>::load(Carrier& carrier, Batch piece, Index* order) const {
     RowSet chosen{piece.first, piece.count};
     if (piece.shuffle) {
-        for (Index i = 0; i < piece.count; ++i) order[i] = (*piece.shuffle)(piece.first + i);
+        piece.shuffle->list(piece.first, piece.count, order);
         chosen.order = order;
     }
     carrier.load(chosen, !checked_);

@@ -190,8 +190,9 @@ void check_pool() {
 
 void check_shuffle(Index rows, bool by_blocks) {
     const Shuffle shuffle(rows, by_blocks, Generator(1, 2));
-    std::vector<Index> order;
-    for (Index i = 0; i < rows; ++i) order.push_back(shuffle(i));
+    std::vector<Index> order(static_cast<std::size_t>(rows));
+    shuffle.list(0, 77, order.data());
+    shuffle.list(77, rows - 77, order.data() + 77);
     const auto early = std::count_if(order.begin(), order.begin() + 200,
                                      [&](Index row) { return 2 * row < rows; });
     check(early > 60 && early < 140, "a batch mixes both halves of the rows");

@@ -75,12 +75,15 @@ bool Trainer<T>::blown_up(const Record& record) {
 // A resumed run measures again what it could have stored, so its data may be new.
 template <class T>
 void Trainer<T>::start(bool measure) {
-    if (measure || !batched_ || !resumed_) {
-        problem_.evaluate(problem_.here);
-        first_loss_ = std::max(first_loss_, problem_.here.loss);
+    Point<T>& here = problem_.here;
+    if (measure || !batched_) {
+        problem_.evaluate(here);
     } else {
-        problem_.here.loss = problem_.here.gradient_norm = kNotMeasured;
+        // A new run needs its first loss, to know a blow-up by.
+        here.loss = resumed_ ? kNotMeasured : problem_.value(here.weights.data());
+        here.gradient_norm = kNotMeasured;
     }
+    first_loss_ = std::fmax(first_loss_, here.loss);
     records_.push_back(record(0));
     best_score_ = score(records_.back());
     if (resumed_ && (comparable_ || diverged_ != 0) && since_best_ > 0) {

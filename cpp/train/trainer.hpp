@@ -27,7 +27,7 @@ public:
     Trainer(Objective<T>& objective, Objective<T>* validation, const T* weights,
             const Method& method, State<T> state, Team& team);
 
-    // Makes record 0. With batches, that costs a pass over the data, which `measure` can decline.
+    // Makes record 0. With batches, that costs a pass over the data, which `measure` can cut short.
     void start(bool measure);
 
     Status advance(const Limits& limits);

@@ -57,9 +57,9 @@ def require_shape(name: str, shape: tuple[int, ...], width: int, role: str) -> N
         )
 
 
-def pieces(array: Array) -> Iterator[tuple[int, Array]]:
-    """Runs of rows of a few megabytes, each with the number of its first row."""
-    step = max(1, 2**19 // max(1, math.prod(array.shape[1:])))
+def pieces(array: Array, cells: int = 2**19) -> Iterator[tuple[int, Array]]:
+    """Runs of rows of about so many cells, each with the number of its first row."""
+    step = max(1, cells // max(1, math.prod(array.shape[1:])))
     return ((first, array[first : first + step]) for first in range(0, len(array), step))
 
 

@@ -33,7 +33,7 @@ class Task(NamedTuple):
     # Sees each iteration and returns True to end the run. What it keeps in the progress's notes
     # is saved in checkpoints.
     watcher: Callable[[Progress], bool] | None = None
-    # Without this, a run on batches skips the passes that measure J before and after it.
+    # Without this, a run on batches measures no more than it must before and after it.
     measure: bool = True
 
 

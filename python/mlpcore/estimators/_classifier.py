@@ -142,7 +142,12 @@ def _distinct(labels: Array) -> Array:
 
 
 def _codes(y: Array, target: Target) -> Array:
-    known = {label: code for code, label in enumerate(np.asarray(target.classes).tolist())}
+    classes = np.asarray(target.classes)
+    if y.dtype == classes.dtype and y.dtype != object:
+        codes = np.searchsorted(classes, y)
+        if (classes.take(codes, mode="clip") == y).all():
+            return codes
+    known = {label: code for code, label in enumerate(classes.tolist())}
     places, distinct = cells.factorize(y)
     if unknown := [label for label in distinct if label not in known]:
         raise ValueError(

@@ -10,6 +10,7 @@ from mlpcore.preprocessing import Encoding, FeatureKind, Schema
 
 SQUASH = 3.0
 _QUANTILE_CELLS = 2**22  # quantiles come from about this many cells
+_CACHED_CELLS = 2**16
 _FEW_ROWS = 8
 
 
@@ -22,14 +23,15 @@ class Extent(NamedTuple):
 
     @classmethod
     def of(cls, table: Array) -> "Extent":
-        ends = [
-            (np.fmin.reduce(p), np.fmax.reduce(p), np.isnan(p).any(axis=0))
-            for _, p in pieces(table)
-        ]
-        lows, highs, missing = np.array(ends, dtype=np.float64).transpose(1, 0, 2)
-        lowest, highest = np.fmin.reduce(lows), np.fmax.reduce(highs)
+        lowest = highest = np.full(table.shape[1], np.nan)
+        missing = np.zeros(table.shape[1], dtype=bool)
+        for _, rows in pieces(table, _CACHED_CELLS):
+            piece = np.asfortranarray(rows) if rows.shape[1] < 64 else rows  # short rows are slow
+            lowest = np.fmin(lowest, np.fmin.reduce(piece), dtype=np.float64)
+            highest = np.fmax(highest, np.fmax.reduce(piece), dtype=np.float64)
+            missing |= np.isnan(piece).any(axis=0)
         empty = np.isnan(lowest)
-        return cls(np.where(empty, 0, lowest), np.where(empty, 0, highest), missing.any(axis=0))
+        return cls(np.where(empty, 0, lowest), np.where(empty, 0, highest), missing)
 
     @property
     def size(self) -> Array:
@@ -48,22 +50,27 @@ def mean_and_deviation(
     # In these units the squares can neither overflow nor vanish.
     middle = extent.lowest / 2 + extent.highest / 2
     unit = np.where(extent.varies, extent.highest / 2 - extent.lowest / 2, 1)
+    has_missing = extent.has_missing.any()
 
-    def average(power: int, about: Array) -> Array:
+    def average(about: Array, squared: bool) -> Array:
         """StandardScaler's running sums turn to NaN after a piece in which a column is empty."""
         total, count = np.zeros(table.shape[1]), np.zeros(table.shape[1])
-        for first, piece in pieces(table):
-            values = ((piece - about) / unit) ** power
+        for first, piece in pieces(table, _CACHED_CELLS):
+            values = piece.astype(np.float64)
+            values -= about
+            values /= unit
+            if squared:
+                values *= values
             shares = np.ones(len(piece)) if weights is None else weights[first : first + len(piece)]
             count += shares.sum()
-            if extent.has_missing.any():
+            if has_missing:
                 count -= np.einsum("i,ij->j", shares, np.isnan(values))
                 values = np.nan_to_num(values)
             total += np.einsum("i,ij->j", shares, values)
         return np.asarray(total / np.where(count > 0, count, 1))
 
-    mean = middle + average(1, middle) * unit
-    deviation = np.sqrt(average(2, mean)) * unit * extent.varies
+    mean = middle + average(middle, squared=False) * unit
+    deviation = np.sqrt(average(mean, squared=True)) * unit * extent.varies
     if more_to_come:
         # A first batch that shows no spread, or is too short to, gives only the values' size.
         unknown = (deviation == 0) | (len(table) < _FEW_ROWS)

@@ -10,7 +10,8 @@ from mlpcore._arrays import Array
 
 
 def is_frame(X: Any) -> bool:
-    return hasattr(X, "columns") and hasattr(X, "dtypes")
+    # Asking the frame itself would compute its dtypes.
+    return hasattr(type(X), "dtypes") and hasattr(X, "columns")
 
 
 def frame_columns(X: Any) -> list[Any]:

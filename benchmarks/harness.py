@@ -178,6 +178,10 @@ def shape_name(sizes: Sequence[int]) -> str:
     return "-".join(map(str, sizes))
 
 
+def row_count(rows: int) -> str:
+    return "1 row" if rows == 1 else f"{rows:,} rows"
+
+
 def geometric_mean(values: Any) -> float:
     return float(np.exp(np.mean(np.log(values))))
 

@@ -33,10 +33,9 @@ def describe_machine(seed: int) -> Report:
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
     report.say(
         f"mlpcore {config['version']} ({config['instruction_set']}, {config['compiler']}), Python "
-        f"{config['python']}, {libraries}. "
-        f"The float32 FMA peak was {peak_flops(1) / 1e9:.0f} GFLOP/s on one thread and "
-        f"{peak_flops(2) / 1e9:.0f} on two. "
-        f"The last shapes of each table were drawn from seed {seed}."
+        f"{config['python']}, {libraries}. The float32 FMA peak was {peak_flops(1) / 1e9:.0f} "
+        f"GFLOP/s on one thread and {peak_flops(2) / 1e9:.0f} on two. The last shapes of each "
+        f"table were drawn from seed {seed}."
     )
     return report
 
@@ -49,7 +48,7 @@ def draw_chart(reports: dict[str, Report], path: Path) -> None:
         names, ratios = zip(*reports[suite].speedups.items(), strict=True)
         axes.bar_label(axes.barh(names, ratios), fmt="%.1f×", padding=2)
         axes.axvline(1, color="black", linewidth=0.8)
-        axes.set(title=title, xlabel="times the fastest peer's speed", xlim=(0, 1.2 * max(ratios)))
+        axes.set(title=title, xlabel="times the fastest peer's speed", xlim=(0, 1.35 * max(ratios)))
         axes.invert_yaxis()
     figure.savefig(path, dpi=80)
 

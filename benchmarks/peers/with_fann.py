@@ -26,14 +26,12 @@ def suits(network: Network, rows: int) -> bool:
 
 def trainer(network: Network, X: np.ndarray, Y: np.ndarray, rate: float) -> Contender:
     fann = ctypes.CDLL(_PATH)
-    fann.fann_create_standard_array.restype = fann.fann_create_train.restype = (
-        fann.fann_copy.restype
-    ) = ctypes.c_void_p
+    for function in (fann.fann_create_standard_array, fann.fann_create_train, fann.fann_copy):
+        function.restype = ctypes.c_void_p
     sizes = np.array(network.sizes, "u4")
     start = ctypes.c_void_p(fann.fann_create_standard_array(len(sizes), sizes.ctypes))
-    fann.fann_set_activation_function_hidden(
-        start, _SIGMOID
-    )  # its steepness of 0.5 is our slope of 1
+    # Its steepness of 0.5 is our slope of 1.
+    fann.fann_set_activation_function_hidden(start, _SIGMOID)
     fann.fann_set_activation_function_output(start, _SIGMOID)
     fann.fann_set_train_error_function(start, _LINEAR_ERROR)
     fann.fann_set_learning_rate(start, ctypes.c_float(rate))

@@ -81,10 +81,8 @@ def run(report: Report, options: Namespace) -> None:
     folder, records = options.data / "tables", []
     with report.table("Table", "Rows", *(f"{name}: error, time" for name in MODELS)) as row:
         for entry in pd.read_csv(folder / "index.csv").sort_values("rows").itertuples():
-            table, classify = (
-                pd.read_csv(folder / f"{entry.name}.csv"),
-                entry.task == "classification",
-            )
+            table = pd.read_csv(folder / f"{entry.name}.csv")
+            classify = entry.task == "classification"
             figures = {
                 name: measure(make(classify), table, classify, options.split)
                 for name, make in MODELS.items()
@@ -101,10 +99,8 @@ def run(report: Report, options: Namespace) -> None:
     results = pd.DataFrame(records).pivot(index=["rows", "table"], columns="model")
     errors, seconds = results["error"], results["seconds"].sum()
     small = errors[errors.index.get_level_values("rows") <= SMALL_ROWS]
-    score, loss = (
-        (errors + 0.01).apply(geometric_mean),
-        results["log_loss"].dropna().apply(geometric_mean),
-    )
+    score = (errors + 0.01).apply(geometric_mean)
+    loss = results["log_loss"].dropna().apply(geometric_mean)
     summary = [
         (
             f"Score on the {len(small)} tables up to {SMALL_ROWS:,} rows",

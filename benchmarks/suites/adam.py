@@ -9,6 +9,7 @@ from harness import (
     by_library,
     drawn_shapes,
     duration,
+    float64_cost,
     is_narrow,
     race,
     random_data,
@@ -44,6 +45,12 @@ def contenders_for(network: Network, X: Any, Y: Any, batch: int) -> dict[Any, An
     return contenders
 
 
+def float64_step(sizes: list[int], batch: int) -> float:
+    network, (X, Y) = Network(sizes, "relu"), random_data(sizes, BATCHES * batch, "float64")
+    ours = our_trainers(network, X, Y, direction="adam", step=Fixed(RATE), batch_size=batch)
+    return min(race(ours).values()) / BATCHES
+
+
 def run(report: Report, options: Namespace) -> None:
     drawn = [
         (sizes, batch)
@@ -60,16 +67,13 @@ def run(report: Report, options: Namespace) -> None:
         "Speed-up",
         "Over scikit-learn",
         "Target",
+        "float64 time",
     ) as row:
         for sizes, batch in SHAPES + drawn:
-            network, (X, Y) = (
-                Network(sizes, "relu", dtype="float32"),
-                random_data(sizes, BATCHES * batch, "float32"),
-            )
-            first = (
-                X[: max(batch, 2)],
-                Y[: max(batch, 2)],
-            )  # in one batch, the rows' order cannot matter
+            network = Network(sizes, "relu", dtype="float32")
+            X, Y = random_data(sizes, BATCHES * batch, "float32")
+            # In one batch, the rows' order cannot matter.
+            first = X[: max(batch, 2)], Y[: max(batch, 2)]
             require_equal_progress(contenders_for(network, *first, len(first[0])), network, *first)
             seconds = {
                 key: t / BATCHES for key, t in race(contenders_for(network, X, Y, batch)).items()
@@ -89,5 +93,6 @@ def run(report: Report, options: Namespace) -> None:
                 times(ratio),
                 times(over),
                 target,
+                float64_cost(float64_step(sizes, batch) / best[OURS]),
             )
             report.speedups[f"{shape_name(sizes)}, batch {batch}"] = ratio

@@ -24,6 +24,7 @@ from harness import (
     duration,
     race,
     repeated,
+    row_count,
     times,
     verdict,
 )
@@ -88,7 +89,7 @@ def fit_and_predict(row: Callable[..., None], kind: str) -> list[str]:
             ]
             compare(
                 row,
-                f"{kind} `fit`, {form}, {rows:,} rows",
+                f"{kind} `fit`, {form}, {row_count(rows)}",
                 *(partial(m.fit, table[:rows], y[:rows]) for m in models),
                 8,
             )
@@ -98,14 +99,14 @@ def fit_and_predict(row: Callable[..., None], kind: str) -> list[str]:
         for rows in (1, 1000, 1_000_000):
             compare(
                 row,
-                f"{kind} `predict`, {form}, {rows:,} rows",
+                f"{kind} `predict`, {form}, {row_count(rows)}",
                 *(partial(m.predict, table[:rows]) for m in models),
                 20 if (form, rows) == ("array", 1) else 2,
             )
         for rows in (1, 2000):
             compare(
                 row,
-                f"{kind} `partial_fit`, {form}, {rows:,} rows",
+                f"{kind} `partial_fit`, {form}, {row_count(rows)}",
                 *(partial(m.partial_fit, table[:rows], y[:rows]) for m in models),
             )
     return scores
@@ -113,11 +114,9 @@ def fit_and_predict(row: Callable[..., None], kind: str) -> list[str]:
 
 def files_and_commands(row: Callable[..., None], folder: Path) -> None:
     X, y = make_data("MLPRegressor", 100_000)
-    frame, path, pickled = (
-        pd.DataFrame(X).add_prefix("x"),
-        folder / "model.safetensors",
-        folder / "model.pickle",
-    )
+    frame = pd.DataFrame(X).add_prefix("x")
+    path = folder / "model.safetensors"
+    pickled = folder / "model.pickle"
     ours, theirs = (
         library.MLPRegressor(max_iter=2, **SETTINGS).fit(frame, y)
         for library in (mlpcore, neural_network)

@@ -42,10 +42,8 @@ def with_mlpcore(network: Network, X: np.ndarray, y: np.ndarray) -> Network:
 
 def with_pytorch(network: Network, X: np.ndarray, y: np.ndarray) -> torch.nn.Module:
     model, inputs, labels = with_torch.module(network), torch.from_numpy(X), torch.from_numpy(y)
-    optimiser, steps = (
-        with_torch.OPTIMISERS["adam"](model.parameters(), lr=RATE),
-        EPOCHS * -(-len(X) // BATCH),
-    )
+    optimiser = with_torch.OPTIMISERS["adam"](model.parameters(), lr=RATE)
+    steps = EPOCHS * -(-len(X) // BATCH)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda t: min((t + 1) / (0.1 * steps), (steps - t) / (0.9 * steps))
     )
@@ -72,7 +70,6 @@ def run(report: Report, options: Namespace) -> None:
     peer_accuracy = np.mean(model(torch.from_numpy(X_test)).argmax(dim=1).numpy() == y_test)
     report.say(
         f"{EPOCHS} epochs of Adam reach {accuracy:.1%} test accuracy in {duration(ours)}, and "
-        f"PyTorch {peer_accuracy:.1%} in "
-        f"{duration(theirs)}: {times(theirs / ours)} sooner (target: "
-        f"{verdict('88.5%, and sooner', accuracy >= WANTED and ours < theirs)})."
+        f"PyTorch {peer_accuracy:.1%} in {duration(theirs)}: {times(theirs / ours)} sooner "
+        f"(target: {verdict('88.5%, and sooner', accuracy >= WANTED and ours < theirs)})."
     )

@@ -2,6 +2,9 @@
 
 from argparse import Namespace
 from functools import partial
+from typing import Any
+
+import numpy as np
 
 import mlpcore
 from harness import (
@@ -34,73 +37,73 @@ METHODS = [
 SHAPES = [([13, 11, 3], 300), ([30, 50, 20, 5], 30_000)]
 
 
+class Case:
+    """One problem, with the time of a plain iteration on it as the unit of cost."""
+
+    def __init__(self, sizes: list[int], rows: int) -> None:
+        self.network = Network(sizes, output="sigmoid")
+        X, noise = random_data(sizes, rows, "float64")
+        same_sign = X[:, : sizes[-1]] * X[:, 1 : sizes[-1] + 1] > 0
+        self.problem = (self.network, X, 0.8 * same_sign + 0.2 * noise)
+        self.rows = rows
+        self.gradient = self._plain_iteration()
+        self.forward = self._plain_iteration(validation=self.problem[1:]) - self.gradient
+
+    def _plain_iteration(self, **settings: Any) -> float:
+        return min(race(our_trainers(*self.problem, step=Fixed(0.1), **settings)).values())
+
+    def one_gradient(self) -> tuple[float, str, str]:
+        """Our time, the peer's, and the outcome. NumPy's time includes its step."""
+        ours = partial(mlpcore.loss_and_gradient, *self.problem)
+        peers = {("NumPy", n): with_numpy.trainer(*self.problem, 0.1, n) for n in THREADS}
+        stepped = peers["NumPy", 1].run(1)[0]
+        for before, after, gradient in zip(self.network.weights, stepped, ours()[1], strict=True):
+            np.testing.assert_allclose(after, before - 0.1 * gradient, rtol=0, atol=1e-12)
+        calls = {(OURS, n): repeated(partial(ours, threads=n)) for n in THREADS}
+        return _against("NumPy", by_library(race(calls | peers)))
+
+    def iteration(self, direction: str, step: Any) -> tuple[float, str, str]:
+        contenders = our_trainers(*self.problem, direction=direction, step=step)
+        if direction == "rprop" or isinstance(step, Fixed):
+            rate = step.rate if step else 0.01
+            for n in THREADS:
+                peer = with_torch.trainer(*self.problem, direction, rate, self.rows, n)
+                contenders["PyTorch", n] = peer
+            require_equal_progress(contenders, *self.problem)
+            return _against("PyTorch", by_library(race(contenders, rounds=2)))
+        seconds, outcome = min(race(contenders, rounds=2).values()), ""
+        if isinstance(step, Parabolic):
+            passes = (seconds - self.gradient) / self.forward
+            outcome = f"a gradient and {passes:.1f} forward passes; {verdict('2.5', passes <= 2.5)}"
+        elif direction == "lbfgs":
+            outcome = f"{self._evaluations(direction):.2f} evaluations"
+        return seconds, "", outcome
+
+    def _evaluations(self, direction: str) -> float:
+        counts: list[int] = []
+        mlpcore.train(
+            *self.problem,
+            direction=direction,
+            stop=Stop(iterations=200),
+            callback=lambda progress: counts.append(progress.evaluations),
+        )
+        return counts[-1] / len(counts)
+
+
+def _against(peer: str, best: dict[str, float]) -> tuple[float, str, str]:
+    return best[OURS], f"{peer} {duration(best[peer])}", times(best[peer] / best[OURS])
+
+
 def run(report: Report, options: Namespace) -> None:
-    with report.table(
-        "Layers", "Rows", "Call", "Time", "In gradients", "Peer", "Speed-up or target"
-    ) as row:
+    headings = ("Layers", "Rows", "Call", "Time", "In gradients", "Peer", "Speed-up or target")
+    with report.table(*headings) as row:
         for sizes, rows in SHAPES:
-            network, X = Network(sizes, output="sigmoid"), random_data(sizes, rows, "float64")[0]
-            Y = (X[:, : sizes[-1]] * X[:, 1 : sizes[-1] + 1] > 0) * 0.8 + 0.2 * random_data(
-                sizes, rows, "float64"
-            )[1]
-            case = (shape_name(sizes), f"{rows:,}")
-            gradient = min(race(our_trainers(network, X, Y, step=Fixed(0.1))).values())
-            validated = min(
-                race(our_trainers(network, X, Y, step=Fixed(0.1), validation=(X, Y))).values()
-            )
-            forward = validated / gradient - 1
-
-            calls = {
-                (OURS, n): repeated(partial(mlpcore.loss_and_gradient, network, X, Y, threads=n))
-                for n in THREADS
-            }
-            calls |= {("NumPy", n): with_numpy.trainer(network, X, Y, 0.1, n) for n in THREADS}
-            best = by_library(race(calls))
-            row(
-                *case,
-                "`loss_and_gradient`",
-                duration(best[OURS]),
-                f"{best[OURS] / gradient:.2f}",
-                f"NumPy {duration(best['NumPy'])}",
-                times(best["NumPy"] / best[OURS]),
-            )
-
+            case = Case(sizes, rows)
+            calls = {"`loss_and_gradient`": case.one_gradient}
             for direction, step in METHODS:
-                contenders = our_trainers(network, X, Y, direction=direction, step=step)
-                if direction == "rprop" or isinstance(step, Fixed):
-                    rate = step.rate if step else 0.01
-                    contenders |= {
-                        ("PyTorch", n): with_torch.trainer(network, X, Y, direction, rate, rows, n)
-                        for n in THREADS
-                    }
-                    require_equal_progress(contenders, network, X, Y)
-                best = by_library(race(contenders, rounds=2))
-                cost, peer, outcome = best[OURS] / gradient, "", ""
-                if "PyTorch" in best:
-                    peer, outcome = (
-                        f"PyTorch {duration(best['PyTorch'])}",
-                        times(best["PyTorch"] / best[OURS]),
-                    )
-                elif isinstance(step, Parabolic):
-                    passes = (cost - 1) / forward
-                    target = verdict("2.5", passes <= 2.5)
-                    outcome = f"a gradient and {passes:.1f} forward passes; {target}"
-                elif direction == "lbfgs":
-                    counts: list[int] = []
-                    mlpcore.train(
-                        network,
-                        X,
-                        Y,
-                        direction=direction,
-                        stop=Stop(iterations=200),
-                        callback=lambda p, counts=counts: counts.append(p.evaluations),
-                    )
-                    outcome = f"{counts[-1] / len(counts):.2f} evaluations"
-                row(
-                    *case,
-                    f"{direction}, {step.name}" if step else direction,
-                    duration(best[OURS]),
-                    f"{cost:.2f}",
-                    peer,
-                    outcome,
-                )
+                name = f"{direction}, {step.name}" if step else direction
+                calls[name] = partial(case.iteration, direction, step)
+            for name, measure in calls.items():
+                seconds, peer, outcome = measure()
+                cost = f"{seconds / case.gradient:.2f}"
+                row(shape_name(sizes), f"{rows:,}", name, duration(seconds), cost, peer, outcome)

@@ -33,11 +33,9 @@ from suites.common import OURS, our_trainers
 
 
 def xor_call(row: Callable[..., None]) -> None:
-    network, (X, Y), stop = (
-        Network([2, 4, 1], output="sigmoid"),
-        mlpcore.datasets.xor(),
-        Stop(iterations=10),
-    )
+    network = Network([2, 4, 1], output="sigmoid")
+    X, Y = mlpcore.datasets.xor()
+    stop = Stop(iterations=10)
     best = race(
         {
             OURS: repeated(partial(mlpcore.train, network, X, Y, stop=stop)),
@@ -74,10 +72,8 @@ def pure_python(row: Callable[..., None]) -> None:
 
 def awkward_numbers(row: Callable[..., None]) -> None:
     sizes = [16, 32, 32, 4]
-    network, (X, Y) = (
-        Network(sizes, output="sigmoid", dtype="float32"),
-        random_data(sizes, 5000, "float32"),
-    )
+    network = Network(sizes, output="sigmoid", dtype="float32")
+    X, Y = random_data(sizes, 5000, "float32")
     saturated = Network.from_parameters(network.layout, network.parameters * 150)
     cases = {
         "Usual": (network, X),
@@ -98,11 +94,8 @@ def awkward_numbers(row: Callable[..., None]) -> None:
 def two_threads(row: Callable[..., None], busy: bool) -> None:
     with ExitStack() as stack:
         for _ in range(2 if busy else 0):
-            stack.callback(
-                stack.enter_context(
-                    subprocess.Popen([sys.executable, "-c", "while True: pass"])
-                ).kill
-            )
+            spinner = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+            stack.callback(stack.enter_context(spinner).kill)
         for sizes, rows in [([8, 20, 1], 400), ([64, 32, 10], 1797), ([16, 64, 64, 26], 100_000)]:
             contenders = our_trainers(
                 Network(sizes, dtype="float32"),
@@ -110,9 +103,8 @@ def two_threads(row: Callable[..., None], busy: bool) -> None:
                 step=Fixed(0.01),
             )
             for contender in contenders.values():
-                contender.least = (
-                    max(10, 10**8 // (rows * 16)) if busy else 10
-                )  # long enough to meet the others
+                # Long enough to meet the other processes.
+                contender.least = max(10, 10**8 // (rows * 16)) if busy else 10
             seconds = race(contenders, rounds=1 if busy else 5)
             gain = seconds[OURS, 1] / seconds[OURS, 2]
             least = 0.8 if busy else 1.8 if rows > 10**4 else 0.97
@@ -122,6 +114,20 @@ def two_threads(row: Callable[..., None], busy: bool) -> None:
                 f"{times(gain)} one thread",
                 verdict(f"{least}×", gain >= least),
             )
+
+
+def few_rows(row: Callable[..., None]) -> None:
+    """Too few rows to divide, so the threads divide each layer."""
+    sizes, rows = [300, 1024, 1024, 10], 32
+    network = Network(sizes, "relu", dtype="float32")
+    data = random_data(sizes, rows, "float32")
+    seconds = race(our_trainers(network, *data, direction="adam", step=Fixed(1e-5)), rounds=5)
+    gain = seconds[OURS, 1] / seconds[OURS, 2]
+    row(
+        f"Two threads on {shape_name(sizes)}, {rows} rows",
+        f"{times(gain)} one thread",
+        verdict("0.97×", gain >= 0.97),
+    )
 
 
 def importing(row: Callable[..., None]) -> None:
@@ -145,9 +151,8 @@ def ctrl_c(row: Callable[..., None]) -> None:
             return time.perf_counter() - sent[0]
         raise AssertionError("training ended by itself")
 
-    signal.signal(
-        signal.SIGINT, signal.default_int_handler
-    )  # a background job starts with it ignored
+    # A background job starts with it ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     worst = max(delay([1000, 4000, 4000, 1]), delay([50, 100, 1], direction="lm"))
     row(
         "Ctrl-C inside an iteration of many seconds", duration(worst), verdict("0.5 s", worst < 0.5)
@@ -161,6 +166,7 @@ def run(report: Report, options: Namespace) -> None:
             pure_python,
             awkward_numbers,
             partial(two_threads, busy=False),
+            few_rows,
             partial(two_threads, busy=True),
             importing,
             ctrl_c,

@@ -16,6 +16,7 @@ from harness import (
     random_data,
     repeated,
     require_agreement,
+    row_count,
     shape_name,
     times,
     verdict,
@@ -69,10 +70,8 @@ def run(report: Report, options: Namespace) -> None:
         for sizes, rows in cases:
             seconds = measure(sizes, rows, "float32", True)
             best = by_library(seconds)
-            ratio, share = (
-                best["ONNX Runtime"] / best[OURS],
-                peak_share(sizes, rows, best[OURS], "float32", False),
-            )
+            ratio = best["ONNX Runtime"] / best[OURS]
+            share = peak_share(sizes, rows, best[OURS], "float32", False)
             if not is_narrow(sizes):
                 target = verdict("1.2×", ratio >= 1.2)
             else:
@@ -92,4 +91,4 @@ def run(report: Report, options: Namespace) -> None:
                 target,
                 float64_cost(cost),
             )
-            report.speedups[f"{shape_name(sizes)}, {rows:,} rows"] = fastest_peer(best)[1]
+            report.speedups[f"{shape_name(sizes)}, {row_count(rows)}"] = fastest_peer(best)[1]

@@ -34,10 +34,8 @@ def test_errors(path: Path, hidden: str, output: str) -> list[float]:
     errors = []
     for rng in map(np.random.default_rng, range(RUNS)):
         network = Network.from_parameters(layout, rng.uniform(-0.01, 0.01, layout.parameter_count))
-        direction, stop = (
-            Rprop(initial=rng.uniform(0.005, 0.02)),
-            Stop(gradient=None, iterations=3000, patience=300),
-        )
+        direction = Rprop(initial=rng.uniform(0.005, 0.02))
+        stop = Stop(gradient=None, iterations=3000, patience=300)
         result = train(network, X, Y, direction=direction, validation=validation, stop=stop)
         errors.append(100 * np.mean((result.network.predict(X_test) - Y_test) ** 2))
     return errors

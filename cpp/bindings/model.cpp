@@ -113,10 +113,6 @@ template <class T>
 void bind_precision(py::module_& module, const char* name) {
     py::class_<Model<T>>(module, name)
         .def("parameters", &parameters_view<T>)
-        .def("with_parameters",
-             [](const Model<T>& model, const Contiguous<T>& values) {
-                 return given(model.architecture, values);
-             })
         .def("redrawn",
              [](const Model<T>& model, std::uint64_t seed, std::uint64_t stream) {
                  return drawn(model.architecture, seed, stream);

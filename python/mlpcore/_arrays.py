@@ -82,11 +82,9 @@ def require_within(
         cell = f"{name}[{', '.join(map(str, (first + place[0], *place[1:])))}] is {piece[place]}"
         if not np.isfinite(piece[place]):
             raise ValueError(f"{name} must not hold NaN or infinity, but {cell}")
-        raise ValueError(
-            f"{cell}, {why}"
-            if np.isfinite(cast[place])
-            else f"{cell}, which is too large for {dtype}"
-        )
+        if not np.isfinite(cast[place]):
+            raise ValueError(f"{cell}, which is too large for {dtype}")
+        raise ValueError(f"{cell}, {why}")
 
 
 class Matrix:
@@ -138,13 +136,10 @@ def digest(*arrays: Any) -> str:
 
     state = hashlib.sha256()
     for array in arrays:
-        parts = (
-            []
-            if array is None
-            else [array.indptr, array.indices, array.data]
-            if is_sparse(array)
-            else [array]
-        )
+        if array is None:
+            parts = []
+        else:
+            parts = [array.indptr, array.indices, array.data] if is_sparse(array) else [array]
         state.update(repr([(part.shape, part.dtype.str) for part in parts]).encode())
         for part in parts:
             for _, piece in pieces(part):

@@ -53,11 +53,8 @@ class Checkpoint:
 
     def put(self, key: str, snapshot: Snapshot) -> None:
         with self._lock:
-            self._snapshots[key], self._taken[key], self._unwritten = (
-                snapshot,
-                time.monotonic(),
-                True,
-            )
+            self._snapshots[key], self._taken[key] = snapshot, time.monotonic()
+            self._unwritten = True
             if time.monotonic() - self._written >= self._interval:
                 self._write()
 
@@ -79,11 +76,8 @@ class Checkpoint:
 
     def _read(self) -> None:
         with _container.reading(self._path, "checkpoint") as (_, content):
-            data, settings, self.seed = (
-                content["data"],
-                dict(content["settings"]),
-                int(content["seed"]),
-            )
+            data, settings = content["data"], dict(content["settings"])
+            self.seed = int(content["seed"])
             for key, run in content["runs"].items():
                 ended = run["ended"] and Reason(run["ended"])
                 self._snapshots[key] = Snapshot(

@@ -60,19 +60,15 @@ def _in_whole_rows(name: str, array: Any, width: int, role: str, chunks: Any = N
         array = array[...].copy().compute_chunk_sizes()
     require_shape(name, array.shape, width, role)
     array = array if array.ndim == 2 else array[:, None]
-    return (
-        array.rechunk({0: chunks, 1: -1})
-        if chunks and sum(chunks) == len(array)
-        else array.rechunk({1: -1})
-    )
+    if chunks and sum(chunks) == len(array):
+        return array.rechunk({0: chunks, 1: -1})
+    return array.rechunk({1: -1})
 
 
 def _predict_chunk(chunk: Array, network: Network) -> Array:
-    return (
-        network.predict(chunk, threads=1)
-        if len(chunk)
-        else np.empty((0, network.sizes[-1]), network.dtype)
-    )
+    if len(chunk) == 0:
+        return np.empty((0, network.sizes[-1]), network.dtype)
+    return network.predict(chunk, threads=1)
 
 
 def predict_lazily(network: Network, X: Any) -> Array:
@@ -176,12 +172,8 @@ class _ClusterFunction:
     def __init__(
         self, examples: ClusterExamples, layout: Layout, criterion: Criterion, scale: float
     ) -> None:
-        self._examples, self._layout, self._criterion, self._scale = (
-            examples,
-            layout,
-            criterion,
-            scale,
-        )
+        self._examples, self._layout = examples, layout
+        self._criterion, self._scale = criterion, scale
 
     def _sums(self, weights: Array, wanted: str) -> Array:
         network = Network.from_parameters(self._layout, weights)

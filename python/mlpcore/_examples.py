@@ -103,8 +103,7 @@ class Examples:
             lowest,
             highest,
             f"outside the range [{lowest:g}, {highest:g}] that the {self._output!r} output can "
-            "reach; "
-            "scale the targets, or use output='identity'",
+            "reach; scale the targets, or use output='identity'",
         )
         if self._output != "softmax" or self._targets.array is None:
             return
@@ -113,8 +112,7 @@ class Examples:
             if abs(sums[row := np.argmax(abs(sums - 1))] - 1) > 0.019:
                 raise ValueError(
                     f"{self._targets.name}[{first + row}] adds up to {sums[row]:g}, but a "
-                    "'softmax' output "
-                    "adds up to 1; for independent labels, use output='sigmoid'"
+                    "'softmax' output adds up to 1; for independent labels, use output='sigmoid'"
                 )
 
     def digest(self) -> str:

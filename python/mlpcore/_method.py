@@ -55,11 +55,8 @@ class Method(NamedTuple):
     @property
     def label(self) -> str:
         """What must stay the same for one run's state to mean anything to another."""
-        return (
-            f"{self.direction.name} with {self.step.name}"
-            if self.direction.rules
-            else self.direction.name
-        )
+        direction = self.direction
+        return f"{direction.name} with {self.step.name}" if direction.rules else direction.name
 
     @property
     def scheduled(self) -> bool:
@@ -88,9 +85,8 @@ class Method(NamedTuple):
     def step_work(self, layout: Layout, rows: int) -> float:
         """In multiply-adds of a forward pass."""
         count = layout.parameter_count
-        return (
-            count * (self.batch_size or rows) * (count / 6 if isinstance(self.direction, LM) else 1)
-        )
+        work = count * (self.batch_size or rows)
+        return work * count / 6 if isinstance(self.direction, LM) else work
 
     def require_memory(self, layout: Layout, threads: int) -> None:
         count = layout.parameter_count

@@ -51,23 +51,22 @@ class Run:
         self, task: Task, number: int, start: Network | State | Snapshot, seed: int, threads: int
     ) -> None:
         self.task, self.number = task, number
-        self._earlier = start if isinstance(start, Snapshot) else None
-        self._earlier_iterations = start.history.shape[1] - 1 if isinstance(start, Snapshot) else 0
-        self.iterations = self._earlier_iterations
         self.latest: tuple[float, ...] = ()  # loss, gradient norm, step and validation loss
-        self._ended = start.ended if isinstance(start, Snapshot) else None
-        self.notes = dict(start.notes) if isinstance(start, Snapshot) else {}
+        self.notes: dict[str, Any] = {}
+        self._earlier: Array | None = None  # the history before a checkpoint
+        self._earlier_iterations = 0
+        self._ended: Reason | None = None
+        if isinstance(start, Snapshot):
+            self._earlier, self._earlier_iterations = start.history, start.history.shape[1] - 1
+            self._ended, self.notes = start.ended, dict(start.notes)
+            start = start.state
+        self.iterations = self._earlier_iterations
         method = task.method
-        state = start.state if isinstance(start, Snapshot) else start
-        if isinstance(state, Network):
-            network, scalars, vectors = state, {}, {}
+        if isinstance(start, Network):
+            network, scalars, vectors = start, {}, {}
         else:
-            network, seed, scalars, vectors = (
-                state.network,
-                state.seed,
-                dict(state.scalars),
-                state.vectors,
-            )
+            network, seed = start.network, start.seed
+            scalars, vectors = dict(start.scalars), start.vectors
         if method.l2 is not None:
             scalars["l2"] = method.l2
         # A schedule spans this call's iterations, unless it is resuming one that reaches further.
@@ -89,7 +88,7 @@ class Run:
         self._trainer.start(self.task.measure and self._earlier is None)
         self._read_latest()
         if self._earlier is not None:
-            self.latest = tuple(self._earlier.history[:, -1])
+            self.latest = tuple(self._earlier[:, -1])
         elif self.task.measure and not math.isfinite(self.latest[0] + self.latest[1]):
             self._ended = Reason.DIVERGED
         return self._reason()
@@ -144,7 +143,7 @@ class Run:
 
     def history(self) -> Array:
         table = self._trainer.history()
-        return table if self._earlier is None else np.hstack([self._earlier.history, table[:, 1:]])
+        return table if self._earlier is None else np.hstack([self._earlier, table[:, 1:]])
 
     def _state(self) -> State:
         network = Network._wrap(self._layout, self._trainer.model())
@@ -183,8 +182,7 @@ class Run:
         if self.iterations == 0:
             return (
                 "Training diverged before the first step: the loss or its gradient overflows "
-                f"{self._layout.dtype}. "
-                "The data or the weights are too large; scale them."
+                f"{self._layout.dtype}. The data or the weights are too large; scale them."
             )
         if isinstance(step, Fixed) and self.task.method.direction.rules:
             cause = (

@@ -56,8 +56,7 @@ class Layout:
         if max(widths) > MAX_WIDTH or layout.parameter_count > _core.MAX_PARAMETERS:
             raise TooLargeError(
                 f"sizes {list(widths)} are too large: the limits are {MAX_WIDTH:,} units in a "
-                "layer "
-                f"and {_core.MAX_PARAMETERS:,} parameters in all"
+                f"layer and {_core.MAX_PARAMETERS:,} parameters in all"
             )
         return layout
 

@@ -176,22 +176,21 @@ class Network:
             from mlpcore._cluster import predict_lazily
 
             return predict_lazily(self, X)
-        return self._apply(
-            X, self.sizes[-1], threads, lambda rows, n: self._model.layer_outputs(rows, False, n)
-        )[0]
+        return self._outputs(X, threads, every=False)[0]
 
     def layer_outputs(self, X: ArrayLike, threads: int | None = None) -> list[Array]:
         """Each layer's outputs, of shape (rows, units). The last is `predict(X)`."""
-        return self._apply(
-            X,
-            sum(self.sizes[1:]),
-            threads,
-            lambda rows, n: self._model.layer_outputs(rows, True, n),
-        )
+        return self._outputs(X, threads, every=True)
 
     def input_jacobian(self, X: ArrayLike, threads: int | None = None) -> Array:
         """The derivative of each output by each input, of shape (rows, outputs, inputs)."""
         return self._apply(X, self.sizes[0] * self.sizes[-1], threads, self._model.input_jacobian)
+
+    def _outputs(self, X: Any, threads: int | None, every: bool) -> list[Array]:
+        size = sum(self.sizes[1:]) if every else self.sizes[-1]
+        return self._apply(
+            X, size, threads, lambda rows, n: self._model.layer_outputs(rows, every, n)
+        )
 
     def _apply(
         self, X: Any, row_size: int, threads: int | None, compute: Callable[[_core.Rows, int], _T]

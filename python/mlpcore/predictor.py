@@ -121,9 +121,8 @@ class Predictor:
         if target.task == "multilabel":
             return (outputs > 0.5).astype(np.int64)
         codes: Array = outputs.ravel() > 0.5 if outputs.shape[1] == 1 else outputs.argmax(1)
-        return target.classes.take(
-            codes, mode="clip"
-        )  # with a single class, every code is that one
+        # With a single class, every code is that one.
+        return target.classes.take(codes, mode="clip")
 
     def predict_proba(self, X: Any, threads: int | None = None) -> Array:
         """Probabilities of shape (rows, classes), in the order of `classes_`."""
@@ -144,12 +143,10 @@ class Predictor:
         """A fitted scikit-learn estimator with this model, for a pipeline or more training."""
         import mlpcore
 
-        estimator: MLPClassifier | MLPRegressor = getattr(mlpcore, self.estimator_name)(
-            **self.settings
-        )
-        estimator._adopt(
-            replace(self, report=copy.deepcopy(self.report))
-        )  # training adds to its curves
+        kind: type[MLPClassifier | MLPRegressor] = getattr(mlpcore, self.estimator_name)
+        estimator = kind(**self.settings)
+        report = copy.deepcopy(self.report)  # training adds to its curves
+        estimator._adopt(replace(self, report=report))
         return estimator
 
     if not TYPE_CHECKING:

@@ -72,10 +72,8 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
         if y.ndim == 2:
             task, labels = "multilabel", np.arange(y.shape[1])
         else:
-            task, labels = (
-                "classification",
-                _distinct(y if classes is None else np.asarray(classes)),
-            )
+            task = "classification"
+            labels = _distinct(y if classes is None else np.asarray(classes))
             if (kind := _label_type(labels)) not in ("binary", "multiclass"):
                 raise ValueError(
                     f"Unknown label type: {kind}. To predict a quantity, use MLPRegressor"
@@ -115,9 +113,9 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
             raise ValueError(f"y must have one label for each row, got shape {y.shape}")
         require_memory(13 * len(y) * outputs, f"one-hot coding {outputs:,} classes")
         codes = _codes(y, target)[:, None]
-        return np.asarray(
-            codes == (np.arange(outputs) if outputs > 1 else len(np.asarray(target.classes)) - 1)
-        )
+        if outputs == 1:
+            return np.asarray(codes == len(np.asarray(target.classes)) - 1)
+        return np.asarray(codes == np.arange(outputs))
 
     def _output_and_loss(self, target: Target) -> tuple[str, Any]:
         output = (

@@ -110,11 +110,9 @@ class Data:
 
     @property
     def weights(self) -> Array | None:
-        return (
-            self.all_weights
-            if self.chosen is None or self.all_weights is None
-            else self.all_weights[self.chosen]
-        )
+        if self.chosen is None or self.all_weights is None:
+            return self.all_weights
+        return self.all_weights[self.chosen]
 
     def examples(self, layout: Layout) -> Examples:
         targets = _core.Rows(self.all_targets, None)

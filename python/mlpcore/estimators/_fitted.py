@@ -63,8 +63,7 @@ class FittedMLP(MLPParameters):
         if predictor.report["recipe_"]:
             raise AttributeError(
                 f"{wanted} needs a plain network, but this model is the default average of "
-                "several (see networks_). "
-                "Set hidden_layer_sizes to get one, as in "
+                "several (see networks_). Set hidden_layer_sizes to get one, as in "
                 f"{type(self).__name__}(hidden_layer_sizes=(100,))"
             )
         return predictor.networks[0]

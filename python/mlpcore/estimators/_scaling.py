@@ -113,9 +113,8 @@ def robust_encoding(schema: Schema, table: Any) -> tuple[Encoding, int]:
     graded = ((sample > extent.lowest) & (sample < extent.highest)).any(axis=0)
     numbers = [place for place in _numbers(schema) if extent.varies[place]]
     numbers.sort(key=lambda place: not graded[place])
-    return _assemble(schema, extent, numbers, median, scale, median, SQUASH), int(
-        graded[numbers].sum()
-    )
+    encoding = _assemble(schema, extent, numbers, median, scale, median, SQUASH)
+    return encoding, int(graded[numbers].sum())
 
 
 def _numbers(schema: Schema) -> list[int]:

@@ -87,6 +87,12 @@ def require_within(
         raise ValueError(f"{cell}, {why}")
 
 
+def _is_ready(array: Array, width: int, dtype: np.dtype[Any]) -> bool:
+    """The usual case, which skips checks that take longer than a small network does."""
+    fits = array.shape[1:] == (width,) and len(array) > 0
+    return fits and array.dtype is dtype and array.flags.c_contiguous
+
+
 class Matrix:
     """Rows of numbers for a network: a dense or sparse array, or rows the core already has."""
 
@@ -104,7 +110,9 @@ class Matrix:
         self.name, self.dtype = name, dtype
         self.array: Any = None
         self.rows: _core.Rows
-        if type(data) is _core.Rows:
+        if type(data) is np.ndarray and _is_ready(data, width, dtype):
+            self.array, self.rows = data, _core.Rows(data, None)
+        elif type(data) is _core.Rows:
             self.rows = data
         elif is_sparse(data):
             require_shape(name, data.shape, width, role)

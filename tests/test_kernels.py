@@ -80,6 +80,22 @@ def test_wide_layers_match_numpy_and_rows_do_not_affect_each_other(rng, dtype, o
         assert_array_equal(network.predict(X[:rows]), outputs[:rows])
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("inputs", "units"), [(128, 4), (135, 11), (136, 63), (1000, 23)])
+def test_rows_read_in_place_match_rows_that_are_copied(rng, dtype, inputs, units):
+    network = Network([inputs, units, 2], "relu", dtype=dtype)
+    X = rng.normal(size=(402, inputs)).astype(dtype)[::-2]
+    outputs = network.predict(X)
+    assert_allclose(outputs, forward(network, X)[-1], atol=100 * np.finfo(dtype).eps, rtol=0)
+    assert_array_equal(outputs, network.predict(np.asfortranarray(X)))
+    X[7] = np.finfo(dtype).max  # it overflows, but it is allowed
+    assert_array_equal(network.predict(X)[8:], outputs[8:])
+    for bad in (np.nan, np.inf, -np.inf):
+        X[200, -1] = bad
+        with pytest.raises(ValueError, match=rf"X\[200, {inputs - 1}\]"):
+            network.predict(X)
+
+
 @settings(max_examples=25)
 @given(
     st.lists(st.integers(60, 300), min_size=3, max_size=4),

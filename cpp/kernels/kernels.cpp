@@ -25,6 +25,7 @@ constexpr Kernels<T> kTable = {
     skipping_product<T>,
     dots<T>,
     transpose<T>,
+    finite<T>,
     within<T>,
     gate<T>,
     dot<T>,

@@ -21,6 +21,7 @@ struct Product {
     Index rows, columns, depth;
     Store store;
     bool rectify = false;       // store max(C, 0), which saves ReLU a pass of its own
+    bool ones_last = false;     // A's last column is ones, and is not stored; for `product` only
     bool b_transposed = false;  // B(k, j) = b[j * b_stride + k]; for `skipping_product` only
 };
 
@@ -91,6 +92,7 @@ struct Kernels {
     // to[j][i] = from[i][j]. Row i of `from` is row order[i], unless `order` is null.
     void (*transpose)(const T* from, Index from_stride, const Index* order, Index rows,
                       Index columns, T* to, Index to_stride);
+    bool (*finite)(const T* values, Shape shape);
     bool (*within)(const T* values, Shape shape, T lowest, T highest);  // false for NaN
     // Multiplies δ by ReLU's f′, which its values tell.
     void (*gate)(const T* values, T* deltas, Shape shape);

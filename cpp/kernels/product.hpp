@@ -54,7 +54,11 @@ XSIMD_INLINE void multiply_block(const Product<T>& p, const T* a, const T* b, T*
         b += p.b_stride;
     };
     step(StartSum{});
-    for (Index k = p.depth; --k != 0;) step(AddToSum{});
+    for (Index k = p.depth - p.ones_last; --k != 0;) step(AddToSum{});
+    if (p.ones_last) {
+        MLPCORE_UNROLL
+        for (int n = 0; n < Rows * Vectors; ++n) sums[n] += load(b + n % Vectors * kLanes<T>);
+    }
     store_block<Rows, Vectors>(p, sums, c);
 }
 
@@ -78,10 +82,18 @@ MLPCORE_NOINLINE void multiply_strips(const Product<T>& given, Index row) {
     }
 }
 
+// The last rows, which are at most `Rows`.
+template <int Rows, class T>
+XSIMD_INLINE void multiply_rest(const Product<T>& p, Index row) {
+    if (p.rows - row == Rows) return multiply_strips<Rows>(p, row);
+    if constexpr (Rows > 1) multiply_rest<Rows - 1>(p, row);
+}
+
 template <int Rows = kBlockRows, class T>
-XSIMD_INLINE void multiply_rows(const Product<T>& p, Index row = 0) {
-    if (row + Rows <= p.rows) multiply_strips<Rows>(p, row);
-    if constexpr (Rows > 1) multiply_rows<Rows - 1>(p, p.rows - (p.rows - row) % Rows);
+XSIMD_INLINE void multiply_rows(const Product<T>& p) {
+    if (p.rows < Rows) return multiply_rest<Rows - 1>(p, 0);
+    multiply_strips<Rows>(p, 0);
+    multiply_rest<Rows - 1>(p, p.rows / Rows * Rows);
 }
 
 // Where A's columns lie far apart, as a wide layer's weights do, each step of the block's loop
@@ -92,7 +104,7 @@ constexpr Index kPackedRows = 4 * kBlockRows;
 constexpr Index kMaxDepth = 68;
 
 template <class T>
-void multiply_packed(const Product<T>& p) {
+MLPCORE_NOINLINE void multiply_packed(const Product<T>& p) {
     alignas(kCacheLine) T packed[kMaxDepth * kPackedRows];
     Product<T> part = p;
     part.a = packed;
@@ -116,7 +128,7 @@ void multiply_packed(const Product<T>& p) {
 }
 
 template <class T>
-void multiply_shallow(const Product<T>& p) {
+XSIMD_INLINE void multiply_shallow(const Product<T>& p) {
     const Index a_bytes = p.a_depth * Index{sizeof(T)};
     const bool scattered = p.a_row == 1 && a_bytes % 256 == 0 && a_bytes * p.depth > 24 * 1024;
     if (scattered && p.rows >= kPackedRows && p.depth <= kMaxDepth) return multiply_packed(p);
@@ -129,16 +141,18 @@ void multiply_shallow(const Product<T>& p) {
 
 // A deep product goes in slices, so that B stays in cache. The slices depend on the depth alone, so
 // an element's rounding does not depend on the rows and columns beside it.
-template <class T>
-XSIMD_INLINE void each_slice(const Product<T>& p, void (&multiply_slice)(const Product<T>&)) {
-    if (p.depth <= kMaxDepth) return multiply_slice(p);
-    const Index step = even_step(p.depth, kMaxDepth);
+template <class T, class Multiply>
+MLPCORE_NOINLINE void each_slice(const Product<T>& p, Multiply multiply_slice) {
+    const Index slices = (p.depth + kMaxDepth - 1) / kMaxDepth;
+    const Index shortest = p.depth / slices, longer = p.depth % slices;
     Product<T> part = p;
-    for (Index k = 0; k < p.depth; k += step) {
+    for (Index slice = 0, k = 0; slice < slices; ++slice, k += part.depth) {
+        const bool last = slice + 1 == slices;
         part.a = p.a + k * p.a_depth;
         part.b = p.b + k * (p.b_transposed ? 1 : p.b_stride);
-        part.depth = smaller(step, p.depth - k);
-        part.rectify = p.rectify && k + step >= p.depth;
+        part.depth = shortest + (slice < longer);
+        part.rectify = p.rectify && last;
+        part.ones_last = p.ones_last && last;
         multiply_slice(part);
         part.store = Store::add;
     }
@@ -146,8 +160,9 @@ XSIMD_INLINE void each_slice(const Product<T>& p, void (&multiply_slice)(const P
 
 template <class T>
 void product(const Product<T>& p) {
-    // C cannot hold both the factors and the sums so far.
-    p.store == Store::multiply ? multiply_shallow(p) : each_slice(p, multiply_shallow<T>);
+    // With Store::multiply, C cannot hold both the factors and the sums so far.
+    if (p.depth <= kMaxDepth || p.store == Store::multiply) return multiply_shallow(p);
+    each_slice(p, [](const Product<T>& slice) { multiply_shallow(slice); });
 }
 
 }  // namespace

@@ -42,6 +42,14 @@ void outer(T* out, const T* x, Index rows, const T* y, Index columns) {
     }
 }
 
+// x − x is zero, unless x is infinite or NaN.
+template <class T>
+bool finite(const T* values, Shape shape) {
+    Vec<T> marks(0);
+    each_vector<T>(shape, [&](Index at) { marks |= load(values + at) - load(values + at); });
+    return xsimd::all(marks == T{0});
+}
+
 template <class T>
 bool within(const T* values, Shape shape, T lowest, T highest) {
     typename Vec<T>::batch_bool_type inside(true);

@@ -27,7 +27,7 @@ void each_tile(const Architecture<T>& architecture, const Rows& inputs,
         return process(tile, 0, inputs.rows);
     }
     // Many tasks for each thread even out their loads, but a task should fill a tile if it can.
-    const Index even = round_up(ceil_div(inputs.rows, threads), 16);
+    const Index even = round_up(ceil_div(inputs.rows, threads), 8);
     const Index task_rows = std::min(even, round_up(ceil_div(even, 32), 192));
     std::vector<std::unique_ptr<Tile<T>>> tiles(static_cast<std::size_t>(threads));
     team.run(ceil_div(inputs.rows, task_rows), work, [&](Index task, int slot) {

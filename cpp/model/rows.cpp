@@ -54,10 +54,7 @@ void Rows::read(RowSet chosen, T* to, Index stride) const {
         for (Index i = 0; i < chosen.count; ++i) order[i] = subset[chosen[i]];
         chosen.order = order;
     }
-    const bool native = encoding == nullptr && native_size == Index{sizeof(T)};
-    if (native && (column_stride == native_size || columns == 1)) {
-        return read_native(*this, chosen, to, stride);
-    }
+    if (native<T>()) return read_native(*this, chosen, to, stride);
     read_converted(*this, chosen, to, stride);
 }
 

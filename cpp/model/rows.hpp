@@ -1,7 +1,6 @@
 #pragma once
 
 #include <exception>
-#include <limits>
 
 #include "kernels/dispatch.hpp"
 #include "model/element.hpp"
@@ -23,8 +22,7 @@ struct BadData : std::exception {
 
 template <class T>
 void require_finite(const T* values, Shape shape) {
-    constexpr T largest = std::numeric_limits<T>::max();
-    if (!kernels<T>().within(values, shape, -largest, largest)) throw BadData();
+    if (!kernels<T>().finite(values, shape)) throw BadData();
 }
 
 // At most kMaxTileRows rows: those listed in `order`, or without it those from `first` on.
@@ -55,6 +53,12 @@ struct Rows {
 
     Index width() const {
         return encoding != nullptr ? static_cast<Index>(encoding->features.size()) : columns;
+    }
+    // Whether each row is an array of T that needs no encoding.
+    template <class T>
+    bool native() const {
+        return encoding == nullptr && native_size == Index{sizeof(T)} &&
+               (column_stride == native_size || columns == 1);
     }
     bool sparse() const { return row_starts != nullptr; }
 

@@ -22,6 +22,15 @@ Index tile_rows(const Architecture<T>& architecture, bool values_only) {
     return round_up(std::clamp<Index>(affordable, 1, rows), 2 * kernels<T>().lanes);
 }
 
+// Transposing many inputs for the sake of a few units takes as long as their products. Read in
+// place, they leave the lanes to the units, of which there must be some.
+template <class T>
+bool repays_reading_in_place(const Architecture<T>& architecture, const Rows& inputs) {
+    const Layer<T>& first = architecture.layers.front();
+    return inputs.native<T>() && inputs.subset == nullptr && !architecture.waves.present &&
+           first.inputs >= 128 && first.outputs >= 4 && first.outputs < kSkippingWidth;
+}
+
 }  // namespace
 
 template <class T>
@@ -33,7 +42,8 @@ Tile<T>::Tile(const Architecture<T>& architecture, const Rows& inputs, Index row
       inputs_(inputs),
       team_(team),
       slot_(slot),
-      sparse_(inputs.relative_cost < 1 && purpose != kJacobian && !architecture.waves.present) {
+      sparse_(inputs.relative_cost < 1 && purpose != kJacobian && !architecture.waves.present),
+      in_place_(purpose == kValues && repays_reading_in_place(architecture, inputs)) {
     const Index lanes = kernels_.lanes;
     capacity_ = rows <= lanes ? lanes
                               : std::min(round_up(rows, 2 * lanes),
@@ -44,7 +54,7 @@ Tile<T>::Tile(const Architecture<T>& architecture, const Rows& inputs, Index row
     const Index delta_units =
         purpose == kValues ? 0 : architecture.units + architecture.outputs + 1;
     const bool all_by_row =
-        purpose == kGradient || sparse_ || architecture.widest >= kSkippingWidth;
+        purpose == kGradient || sparse_ || in_place_ || architecture.widest >= kSkippingWidth;
     const Index by_row_rows = all_by_row ? capacity_ : std::min(rows, lanes);
     memory_.reserve((architecture.units + delta_units) * stride_ + by_row_rows * by_row_stride_);
     values_ = memory_.data();
@@ -90,7 +100,7 @@ void Tile<T>::read(const Rows& table, T* to) const {
 template <class T>
 void Tile<T>::load(RowSet chosen, bool check) {
     chosen_ = chosen;
-    if (sparse_) return;
+    if (sparse_ || in_place_) return;
     const Index width = architecture_.inputs;
     clear_tail(values_, width);
     spread(chosen.count, 16 * chosen.count * width, [&](Span rows) {

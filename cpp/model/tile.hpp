@@ -115,6 +115,7 @@ private:
 
     // tile_forward.cpp
     void weighted_sums(const Layer<T>& layer, const T* weights, Span span, bool skip, bool rectify);
+    void sums_in_place(const Layer<T>& layer, const T* weights, Span span);
 
     // tile_backward.cpp
     void layer_gradient(const Layer<T>& layer, T* gradient, Store store);
@@ -134,7 +135,8 @@ private:
     const Rows& inputs_;
     Team& team_;
     const int slot_;
-    const bool sparse_;  // the first layer reads stored entries, and the inputs' units go unused
+    // With either of these, the first layer reads the table itself and the inputs' units go unused.
+    const bool sparse_, in_place_;
     Index capacity_, stride_, by_row_stride_;
     Buffer<T> memory_, derivatives_;
     T *values_, *deltas_;

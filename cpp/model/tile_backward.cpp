@@ -45,9 +45,14 @@ void Tile<T>::carry_back(const Layer<T>& layer, const T* weights, bool gated) {
     };
     spread(layer.inputs, work(layer), [&](Span span) {
         if (skip) {
-            kernels_.skipping_product({delta, 1, stride_, weights + span.first * depth, depth,
-                                       by_row_ + span.first, by_row_stride_, rows, span.count,
-                                       depth, Store::assign, false, true});
+            Product<T> product{delta,          1,
+                               stride_,        weights + span.first * depth,
+                               depth,          by_row_ + span.first,
+                               by_row_stride_, rows,
+                               span.count,     depth,
+                               Store::assign};
+            product.b_transposed = true;
+            kernels_.skipping_product(product);
             store_by_row(span, deltas(layer.unit));
         } else {
             const Index middle = std::clamp(assigned, span.first, span.end());

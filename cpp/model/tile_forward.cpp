@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "model/tile.hpp"
 
 namespace mlpcore {
@@ -23,17 +25,51 @@ void Tile<T>::weighted_sums(const Layer<T>& layer, const T* weights, Span span, 
     store_by_row(span, outputs);
 }
 
+// The first layer's, straight from the table. A few rows at a time are read from end to end, so
+// that the hardware's prefetching can follow them.
+template <class T>
+void Tile<T>::sums_in_place(const Layer<T>& layer, const T* weights, Span span) {
+    constexpr Index kRows = 12;
+    const Index step = inputs_.row_stride / Index{sizeof(T)};
+    const T* const table = reinterpret_cast<const T*>(inputs_.data) + chosen_.first * step;
+    const auto sums = [&](Index row) { return by_row_ + row * by_row_stride_ + span.first; };
+    for (Index row = 0; row < chosen_.count; row += kRows) {
+        Product<T> product{table + row * step,
+                           step,
+                           1,
+                           weights + span.first,
+                           layer.outputs,
+                           sums(row),
+                           by_row_stride_,
+                           std::min(kRows, chosen_.count - row),
+                           span.count,
+                           layer.inputs + 1,
+                           Store::assign};
+        product.ones_last = true;
+        kernels_.product(product);
+    }
+    // A bad input spoils all the sums of its row. So may an overflow, which is no fault of the
+    // data.
+    const auto finite = [](T value) { return std::isfinite(value); };
+    for (Index row = 0; row < chosen_.count; ++row) {
+        const T* const inputs = table + row * step;
+        if (!finite(*sums(row)) && !std::all_of(inputs, inputs + layer.inputs, finite))
+            throw BadData();
+    }
+    store_by_row(span, values(layer.output_unit()));
+}
+
 template <class T>
 void Tile<T>::forward(const T* parameters, bool derivatives, bool logits) {
     logits_ = logits;
     if (architecture_.waves.present) waves_forward(parameters, derivatives);
     for (const Layer<T>& layer : architecture_.layers) {
         const T* const weights = parameters + layer.offset;
-        const bool sparse = sparse_ && layer.unit == 0;
+        const bool from_table = (sparse_ || in_place_) && layer.unit == 0;
         const bool skip =
-            !sparse && repays_skipping(values(layer.unit), layer.inputs, layer.outputs);
+            !from_table && repays_skipping(values(layer.unit), layer.inputs, layer.outputs);
         const bool with_derivatives = derivatives && !layer.gated;
-        const bool rectify = layer.relu && !with_derivatives && !sparse;
+        const bool rectify = layer.relu && !with_derivatives && !from_table;
         const bool linear = rectify || (logits && &layer == &architecture_.layers.back());
         const Activation<T>& activation = linear ? identity_ : *layer.activation;
         const auto activate = [&](Span span) {
@@ -42,10 +78,12 @@ void Tile<T>::forward(const T* parameters, bool derivatives, bool logits) {
                              shape(span.count), architecture_.slope);
         };
         spread(layer.outputs, work(layer), [&](Span span) {
-            if (sparse) {
+            if (!from_table) {
+                weighted_sums(layer, weights, span, skip, rectify);
+            } else if (sparse_) {
                 sparse_forward(layer, weights, span);
             } else {
-                weighted_sums(layer, weights, span, skip, rectify);
+                sums_in_place(layer, weights, span);
             }
             if (activation.couple == nullptr) activate(span);
         });

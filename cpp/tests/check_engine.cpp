@@ -206,7 +206,7 @@ template <class T>
 void check_precision() {
     for (const Index rows : {1, 3, 17, 203}) {
         for (const std::vector<Index>& sizes :
-             {std::vector<Index>{1, 1, 1}, {7, 33, 5}, {19, 70, 18}, {300, 64, 2}}) {
+             {std::vector<Index>{1, 1, 1}, {7, 33, 5}, {19, 70, 18}, {300, 64, 2}, {150, 13, 2}}) {
             check_forward<T>(sizes, rows);
             check_gradient<T>(sizes, rows, "identity", "squared");
         }

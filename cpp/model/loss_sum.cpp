@@ -5,6 +5,10 @@
 namespace mlpcore {
 namespace {
 
+// Each leaf costs one pass over the gradient, about as much as 4 to 8 dense rows. The first split
+// is the most useful, so it may leave fewer rows to a leaf than the later ones.
+constexpr Index kFirstLeafRows = 48, kLeafRows = 128;
+
 // New weights are in the cache of the core that wrote them. Asking for them in order is quicker
 // than missing on them one strided line at a time.
 template <class T>
@@ -32,18 +36,17 @@ LossSum<T>::LossSum(const Architecture<T>& architecture, const Examples& example
       team_(team),
       workspaces_(1) {}
 
-// Each leaf costs one pass over the gradient, about as much as 4 to 8 dense rows. The first split
-// is the most useful, so it may leave fewer rows to a leaf than the later ones.
 template <class T>
 Index LossSum<T>::count_leaves(Index rows) const {
+    if (rows < 2 * kFirstLeafRows) return 1;
     const Index most = architecture_.parameters > 1'000'000 ? 64 : 1024;  // levels cost memory
     Index leaves = 1;
     for (; leaves < most; leaves *= 2) {
         const double half =
             static_cast<double>(rows / (2 * leaves)) * examples_.inputs.relative_cost;
         const double work = 3 * architecture_.row_work * half;
-        if (leaves == 1 ? half < 48 || work < 3 * kMicrosecond
-                        : half < 128 || work < 8 * kMicrosecond)
+        if (leaves == 1 ? half < kFirstLeafRows || work < 3 * kMicrosecond
+                        : half < kLeafRows || work < 8 * kMicrosecond)
             break;
     }
     return leaves;
@@ -219,7 +222,7 @@ double LossSum<T>::sum_tree(const Pass& pass, T* gradient) {
 }
 
 template <class T>
-double LossSum<T>::operator()(const T* parameters, Batch batch, double scale, T* gradient) {
+double LossSum<T>::operator()(const T* parameters, const Batch& batch, double scale, T* gradient) {
     Pass pass{parameters, batch, static_cast<T>(scale)};
     const bool single = batch.count == 1 && SingleRow<T>::suits(architecture_, examples_.inputs);
     if (!single) {

@@ -36,7 +36,7 @@ public:
 
     // Returns `scale` times the sum, and stores its gradient unless that is null.
     // Throws BadData for inputs that are not finite and for targets out of range.
-    double operator()(const T* parameters, Batch batch, double scale, T* gradient);
+    double operator()(const T* parameters, const Batch& batch, double scale, T* gradient);
 
 private:
     // A carrier takes rows through the network: a Tile or a SingleRow.

@@ -65,8 +65,9 @@ py::object predict_small(const Model<T>& model, py::handle input, py::handle enc
     const bool fits = rows.reader != nullptr && rows.rows > 0 &&
                       rows.width() == architecture.inputs &&
                       (rows.encoding == nullptr || rows.encoding->columns == rows.columns);
-    if (!fits || architecture.row_work * static_cast<double>(rows.rows) > 40 * kMicrosecond)
+    if (!fits || architecture.row_work * static_cast<double>(rows.rows) > 40 * kMicrosecond) {
         return py::none();
+    }
 
     auto result = new_matrix<T>(rows.rows, architecture.outputs);
     T* const outputs = result.mutable_data();

@@ -21,8 +21,9 @@ PYBIND11_MODULE(_core, module) {
     module.def("activation_ranges", [] {
         py::dict ranges;
         const auto [entries, size] = kernels<double>().activations;
-        for (Index i = 0; i < size; ++i)
+        for (Index i = 0; i < size; ++i) {
             ranges[entries[i].name] = std::pair(entries[i].lowest, entries[i].highest);
+        }
         return ranges;
     });
     module.attr("MAX_PARAMETERS") = kMaxParameters;

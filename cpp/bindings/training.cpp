@@ -20,8 +20,9 @@ struct HeldTrainer {
 
 template <class T>
 const T* parameters_for(const HeldObjective<T>& held, const Model<T>& model) {
-    if (model.parameters.size() != held.objective->size())
+    if (model.parameters.size() != held.objective->size()) {
         throw py::value_error("the model does not fit the objective");
+    }
     return model.parameters.data();
 }
 
@@ -62,8 +63,9 @@ HeldTrainer<T> make_trainer(const py::object& self, const py::object& validation
     const T* weights = parameters_for(held, model);
     if (held_out != nullptr) parameters_for(*held_out, model);
     State<T> state{std::move(scalars), {}};
-    for (const auto& [name, values] : vectors)
+    for (const auto& [name, values] : vectors) {
         state.vector(name, values.size()).assign(values.data());
+    }
     std::unique_ptr<Trainer<T>> trainer;
     without_gil([&] {
         trainer = std::make_unique<Trainer<T>>(*held.objective,
@@ -103,8 +105,9 @@ template <class T>
 py::tuple export_state(HeldTrainer<T>& held) {
     const State<T>& state = held.trainer->state();
     py::dict vectors;
-    for (const auto& [name, values] : state.vectors)
+    for (const auto& [name, values] : state.vectors) {
         vectors[py::str(name)] = py::array_t<T>(values.size(), values.data());
+    }
     return py::make_tuple(state.scalars, vectors);
 }
 

@@ -82,9 +82,10 @@ template <class T>
 void GaussNewton<T>::store_factors(const T* parameters, double scale, Index first, Index count,
                                    Index place, int slot) {
     auto& held = workspaces_[static_cast<std::size_t>(slot)].tile;
-    if (!held)
+    if (!held) {
         held = std::make_unique<Tile<T>>(architecture_, examples_.inputs, kTaskRows,
                                          Tile<T>::kJacobian, team_, slot);
+    }
     Tile<T>& tile = *held;
     tile.each_piece(first, count, [&](Index begin, Index rows) {
         const auto destination = [&](Index index) {
@@ -96,8 +97,9 @@ void GaussNewton<T>::store_factors(const T* parameters, double scale, Index firs
         for (Index i = 0; i < rows; ++i) roots[i] = std::sqrt(scale * examples_.weight(begin + i));
         tile.load({begin, rows}, false);
         tile.forward(parameters, true);
-        for (Index k = 0; k < architecture_.layers.back().output_unit(); ++k)
+        for (Index k = 0; k < architecture_.layers.back().output_unit(); ++k) {
             std::copy_n(tile.values(k), rows, destination(k));
+        }
         tile.each_output(parameters, false, [&](Index output) {
             for (const Layer<T>& layer : architecture_.layers) {
                 for (Index j = layer.output_unit(); j < layer.output_unit() + layer.outputs; ++j) {

@@ -46,16 +46,18 @@ Index LossSum<T>::count_leaves(Index rows) const {
             static_cast<double>(rows / (2 * leaves)) * examples_.inputs.relative_cost;
         const double work = 3 * architecture_.row_work * half;
         if (leaves == 1 ? half < kFirstLeafRows || work < 3 * kMicrosecond
-                        : half < kLeafRows || work < 8 * kMicrosecond)
+                        : half < kLeafRows || work < 8 * kMicrosecond) {
             break;
+        }
     }
     return leaves;
 }
 
 template <class T>
 void LossSum<T>::check_targets(const T* targets, Shape shape) const {
-    if (!kernels<T>().within(targets, shape, criterion_.lowest, criterion_.highest))
+    if (!kernels<T>().within(targets, shape, criterion_.lowest, criterion_.highest)) {
         throw BadData();
+    }
     if (architecture_.layers.back().activation->couple == nullptr) return;
     // Softmax outputs add up to 1, so its targets must, give or take a few rounded digits.
     T sums[kMaxTileRows] = {};

@@ -27,13 +27,14 @@ void each_tile(const Architecture<T>& architecture, const Rows& inputs,
         return process(tile, 0, inputs.rows);
     }
     // Many tasks for each thread even out their loads, but a task should fill a tile if it can.
-    const Index even = round_up(ceil_div(inputs.rows, threads), 8);
-    const Index task_rows = std::min(even, round_up(ceil_div(even, 32), 192));
+    const Index each = std::min<Index>(ceil_div(inputs.rows, 192 * Index{threads}), 32);
+    const Index task_rows = round_up(ceil_div(inputs.rows, each * threads), each > 1 ? 16 : 8);
     std::vector<std::unique_ptr<Tile<T>>> tiles(static_cast<std::size_t>(threads));
     team.run(ceil_div(inputs.rows, task_rows), work, [&](Index task, int slot) {
         auto& tile = tiles[static_cast<std::size_t>(slot)];
-        if (!tile)
+        if (!tile) {
             tile = std::make_unique<Tile<T>>(architecture, inputs, task_rows, purpose, team, slot);
+        }
         process(*tile, task * task_rows, std::min(task_rows, inputs.rows - task * task_rows));
     });
 }
@@ -50,8 +51,9 @@ bool predict_row(const Model<T>& model, const Rows& inputs, T* outputs) {
     SingleRow<T> row(architecture, inputs, memory);
     row.load({0, 1}, true);
     row.forward(model.parameters.data(), false);
-    for (Index j = 0; j < architecture.outputs; ++j)
+    for (Index j = 0; j < architecture.outputs; ++j) {
         outputs[j] = row.outputs()[j * row.unit_stride()];
+    }
     return true;
 }
 

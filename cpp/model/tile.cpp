@@ -67,8 +67,7 @@ Tile<T>::Tile(const Architecture<T>& architecture, const Rows& inputs, Index row
 }
 
 // Every thread reads all of a layer's inputs from the others' caches, so it needs many units to
-// spend them on. And sharing costs a wait at each layer, so it must bring many more threads to
-// bear.
+// spend them on. And it waits at each layer, so sharing must put many more threads to work.
 template <class T>
 bool Tile<T>::repays_sharing(const Architecture<T>& architecture, Index rows, Index parts,
                              const Team& team) {

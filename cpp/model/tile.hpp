@@ -104,7 +104,10 @@ private:
     }
 
     Index work(const Layer<T>& layer) const {
-        return std::max(chosen_.count, kernels_.lanes) * (layer.inputs + 8) * layer.outputs;
+        const Index dense =
+            std::max(chosen_.count, kernels_.lanes) * (layer.inputs + 8) * layer.outputs;
+        if (!sparse_ || layer.unit > 0) return dense;
+        return static_cast<Index>(static_cast<double>(dense) * inputs_.relative_cost);
     }
 
     void clear_tail(T* units, Index count) const;
@@ -123,7 +126,7 @@ private:
 
     // tile_sparse.cpp
     void sparse_forward(const Layer<T>& layer, const T* weights, Span span);
-    void sparse_gradient(const Layer<T>& layer, T* gradient, Span span, Store store);
+    void sparse_gradient(const Layer<T>& layer, T* gradient, Store store);
 
     // tile_waves.cpp
     void waves_forward(const T* parameters, bool derivatives);

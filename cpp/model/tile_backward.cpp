@@ -6,15 +6,14 @@ namespace mlpcore {
 // products need neither, but add up their lanes, at a cost for each weight.
 template <class T>
 void Tile<T>::layer_gradient(const Layer<T>& layer, T* gradient, Store store) {
+    if (sparse_ && layer.unit == 0) return sparse_gradient(layer, gradient, store);
     const Index rows = chosen_.count, height = layer.inputs + 1, lanes = kernels_.lanes;
     const T* const inputs = values(layer.unit);
     const T* const delta = deltas(layer.output_unit());
-    const bool sparse = sparse_ && layer.unit == 0;
-    const bool skip = !sparse && repays_skipping(inputs, layer.inputs, layer.outputs);
+    const bool skip = repays_skipping(inputs, layer.inputs, layer.outputs);
     const auto multiply = skip ? kernels_.skipping_product : kernels_.product;
     const Index whole = skip || 2 * rows < height * lanes ? layer.outputs & -lanes : 0;
     spread(layer.outputs, work(layer), [&](Span span) {
-        if (sparse) return sparse_gradient(layer, gradient, span, store);
         const Index first = span.first, rest = std::clamp(whole, first, span.end());
         if (first < rest) {
             kernels_.transpose(delta + first * stride_, stride_, nullptr, rest - first, rows,

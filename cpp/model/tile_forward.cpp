@@ -48,13 +48,13 @@ void Tile<T>::sums_in_place(const Layer<T>& layer, const T* weights, Span span) 
         product.ones_last = true;
         kernels_.product(product);
     }
-    // A bad input spoils all the sums of its row. So may an overflow, which is no fault of the
-    // data.
+    // A bad input spoils all the sums of its row. So may an overflow, which is not an error.
     const auto finite = [](T value) { return std::isfinite(value); };
     for (Index row = 0; row < chosen_.count; ++row) {
         const T* const inputs = table + row * step;
-        if (!finite(*sums(row)) && !std::all_of(inputs, inputs + layer.inputs, finite))
+        if (!finite(*sums(row)) && !std::all_of(inputs, inputs + layer.inputs, finite)) {
             throw BadData();
+        }
     }
     store_by_row(span, values(layer.output_unit()));
 }

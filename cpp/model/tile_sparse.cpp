@@ -19,31 +19,30 @@ void Tile<T>::sparse_forward(const Layer<T>& layer, const T* weights, Span span)
 }
 
 template <class T>
-void Tile<T>::sparse_gradient(const Layer<T>& layer, T* gradient, Span span, Store store) {
-    const auto gradient_of = [&](Index input) {
-        return gradient + input * layer.outputs + span.first;
-    };
+void Tile<T>::sparse_gradient(const Layer<T>& layer, T* gradient, Store store) {
     if (store == Store::assign) {
-        for (Index input = 0; input <= layer.inputs; ++input) {
-            std::fill_n(gradient_of(input), span.count, T{0});
+        const Index size = (layer.inputs + 1) * layer.outputs;
+        spread(size, 4 * size,
+               [&](Span span) { std::fill_n(gradient + span.first, span.count, T{0}); });
+    }
+    spread(layer.outputs, work(layer), [&](Span span) {
+        kernels_.transpose(deltas(layer.output_unit() + span.first), stride_, nullptr, span.count,
+                           chosen_.count, by_row_ + span.first, by_row_stride_);
+        for (Index i = 0; i < chosen_.count; ++i) {
+            const T* const delta = by_row_ + i * by_row_stride_ + span.first;
+            const auto add = [&](Index input, double value) {
+                T* const sums = gradient + input * layer.outputs + span.first;
+                kernels_.combine(sums, 1, sums, static_cast<T>(value), delta, span.count);
+            };
+            inputs_.each_entry(chosen_[i], add);
+            add(layer.inputs, 1);
         }
-    }
-    kernels_.transpose(deltas(layer.output_unit() + span.first), stride_, nullptr, span.count,
-                       chosen_.count, by_row_ + span.first, by_row_stride_);
-    for (Index i = 0; i < chosen_.count; ++i) {
-        const T* const delta = by_row_ + i * by_row_stride_ + span.first;
-        const auto add = [&](Index input, double value) {
-            T* const sums = gradient_of(input);
-            kernels_.combine(sums, 1, sums, static_cast<T>(value), delta, span.count);
-        };
-        inputs_.each_entry(chosen_[i], add);
-        add(layer.inputs, 1);
-    }
+    });
 }
 
 template void Tile<float>::sparse_forward(const Layer<float>&, const float*, Span);
 template void Tile<double>::sparse_forward(const Layer<double>&, const double*, Span);
-template void Tile<float>::sparse_gradient(const Layer<float>&, float*, Span, Store);
-template void Tile<double>::sparse_gradient(const Layer<double>&, double*, Span, Store);
+template void Tile<float>::sparse_gradient(const Layer<float>&, float*, Store);
+template void Tile<double>::sparse_gradient(const Layer<double>&, double*, Store);
 
 }  // namespace mlpcore

@@ -55,8 +55,9 @@ private:
         if (!cholesky_.factor(matrix_, shift_.data())) return false;
         for (Index i = 0; i < problem_.size(); ++i) solution_[i] = -problem_.here.gradient[i];
         cholesky_.solve(solution_.data());
-        for (Index i = 0; i < problem_.size(); ++i)
+        for (Index i = 0; i < problem_.size(); ++i) {
             line_.direction[i] = static_cast<T>(solution_[i]);
+        }
         return true;
     }
 

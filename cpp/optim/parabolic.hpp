@@ -46,8 +46,9 @@ public:
             if (vertex >= near.step / kReach && vertex <= far.step * kReach) {
                 // Going back to a slightly better trial would cost a second gradient.
                 const double loss = line.move(vertex);
-                if (loss < start.loss && loss <= (start.loss + best.loss) / 2)
+                if (loss < start.loss && loss <= (start.loss + best.loss) / 2) {
                     return accept(vertex);
+                }
             } else if (best.step == far.step) {
                 trial = far.step * kReach / 2;
                 continue;

@@ -51,8 +51,9 @@ std::unique_ptr<Solver<T>> make_solver(Problem<T>& problem, const Method& method
         return std::make_unique<BatchSolver<T>>(
             problem, make_elementwise(problem, method.direction), method);
     }
-    if (method.direction.name == "lm")
+    if (method.direction.name == "lm") {
         return std::make_unique<LevenbergMarquardt<T>>(problem, method);
+    }
     return std::make_unique<LineSolver<T>>(problem, make_direction(problem, method.direction),
                                            make_step_rule(problem, method.step));
 }

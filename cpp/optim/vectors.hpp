@@ -55,8 +55,9 @@ public:
         const auto sum_group = [&](Index group) {
             const auto first = static_cast<std::size_t>(group * kGroup);
             Sums total;
-            for (auto i = first; i < std::min(first + kGroup, segments_.size()); ++i)
+            for (auto i = first; i < std::min(first + kGroup, segments_.size()); ++i) {
                 total += term(segments_[i]);
+            }
             return total;
         };
         if (partial_sums_.size() == 1) return sum_group(0);

@@ -43,8 +43,9 @@ struct Case {
             const double value = generator.symmetric();
             inputs.push_back(static_cast<T>(hidden == "relu" ? std::max(value, 0.0) : value));
         }
-        for (Index i = 0; i < rows * sizes[2]; ++i)
+        for (Index i = 0; i < rows * sizes[2]; ++i) {
             targets.push_back(i % sizes[2] == i / sizes[2] % sizes[2]);
+        }
         examples = {view(inputs, sizes[0]), view(targets, sizes[2])};
     }
 
@@ -170,8 +171,9 @@ void check_pool() {
         team.run(static_cast<Index>(counts.size()), 1e9,
                  [&](Index task, int) { ++counts[static_cast<std::size_t>(task)]; });
         for (const int count : counts) once_each = once_each && count == 1;
-        if (round % 200 == 0)
+        if (round % 200 == 0) {
             std::this_thread::sleep_for(std::chrono::milliseconds(2));  // workers doze off
+        }
     }
     check(once_each, "every task runs once");
 
@@ -214,12 +216,15 @@ void check_precision() {
     check_forward<T>({131, 105, 67}, 45, "relu");
     check_gradient<T>({131, 105, 67}, 45, "relu", "squared", "relu");
     const auto [activations, count] = kernels<T>().activations;
-    for (Index i = 0; i < count; ++i)
+    for (Index i = 0; i < count; ++i) {
         check_gradient<T>({5, 9, 3}, 41, activations[i].name, "squared");
-    for (const char* loss : {"absolute", "huber", "quantile", "poisson"})
+    }
+    for (const char* loss : {"absolute", "huber", "quantile", "poisson"}) {
         check_gradient<T>({5, 9, 3}, 41, "exp", loss);
-    for (const std::string output : {"sigmoid", "softmax"})
+    }
+    for (const std::string output : {"sigmoid", "softmax"}) {
         check_gradient<T>({5, 9, 3}, 41, output, output + "_cross_entropy");
+    }
     check_threads<T>();
 }
 

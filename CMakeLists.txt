@@ -20,6 +20,8 @@ if(MSVC)
 else()
   # The kernels ask for each FMA by name, so a loss rounds alike with and without its gradient.
   add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno)
+  # Short loops run up to 15% slower where they happen to straddle a fetch block.
+  add_compile_options(-falign-loops=32)
 endif()
 
 include(cmake/Headers.cmake)

@@ -9,14 +9,14 @@
 namespace mlpcore {
 namespace {
 
-// Which lane of two vectors holds the first or second term of lane i of their fold. Shuffles are
-// cheapest within 16 bytes, so those lanes are added first, and then whole groups `Gap` apart.
+// Which lane of two vectors holds the first or second term of lane i of their fold, which adds
+// lanes `Gap` apart. Within 16 bytes of floats, neighbours are cheaper to pair. Doubles must not do
+// that: xsimd's portable shuffle takes their pattern for a zip.
 template <class T, unsigned Gap, bool Second>
 struct FoldTerm {
     static constexpr unsigned get(unsigned i, unsigned lanes) {
-        constexpr unsigned kGroup = 16 / sizeof(T), kHalf = kGroup / 2;
-        if (Gap >= kGroup) return (i & Gap ? lanes + i : i) ^ (Second ? Gap : 0);
-        return (i & kHalf ? lanes : 0) + i / kGroup * kGroup + i % kHalf * 2 + Second;
+        if (sizeof(T) == 4 && Gap < 4) return (i & 2 ? lanes : 0) + i / 4 * 4 + i % 2 * 2 + Second;
+        return (i & Gap ? lanes + i : i) ^ (Second ? Gap : 0);
     }
 };
 

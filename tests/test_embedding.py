@@ -203,7 +203,7 @@ def test_beside_libraries_that_bring_openmp(run_python, order):
 
 @pytest.fixture
 def big_host(monkeypatch):
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(_machine, "_ENVIRONMENT_THREADS", 256)
     monkeypatch.setattr("os.sched_getaffinity", lambda pid: set(range(64)), raising=False)
     monkeypatch.setattr("os.cpu_count", lambda: 64)
     monkeypatch.setattr(_machine, "_cpu_quota", lambda: float("inf"))
@@ -236,12 +236,23 @@ def test_a_container_quota_limits_the_default(big_host, monkeypatch, tmp_path, f
     assert _cgroup.memory_limit(tmp_path) == 4096
 
 
-def test_the_environment_and_threadpoolctl_limit_the_default(big_host, monkeypatch):
+def test_threadpoolctl_limits_the_default(big_host):
     with threadpoolctl.threadpool_limits(3):
         assert (_machine.thread_count(None), _machine.thread_count(5)) == (3, 5)
     assert _machine.thread_count(None) == 64
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert _machine.thread_count(None) == 1
+
+
+@pytest.mark.parametrize(("at_import", "threads"), [("3", "3"), ("3,2", "3"), ("", "64")])
+def test_the_environment_counts_as_it_was_at_import(run_python, at_import, threads):
+    script = f"""
+        import os
+        os.environ["OMP_NUM_THREADS"] = {at_import!r}
+        from mlpcore import _machine
+        _machine.usable_cpus = lambda: 64
+        os.environ["OMP_NUM_THREADS"] = "1"  # as starting a Dask cluster does
+        print(_machine.thread_count(None))
+    """
+    assert run_python(script) == threads
 
 
 @linux_only

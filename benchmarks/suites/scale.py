@@ -1,12 +1,14 @@
 """Memory-mapped and Dask arrays of millions of rows, on a 16-64-32-1 network."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from argparse import Namespace
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -94,7 +96,12 @@ def cluster(report: Report) -> None:
         "dashboard_address": None,
         "host": "127.0.0.1",
     }
-    with distributed.LocalCluster(**options) as workers, distributed.Client(workers):
+    # The cluster sets thread limits in our environment, which would slow the later suites' peers.
+    with (
+        patch.dict(os.environ),
+        distributed.LocalCluster(**options) as workers,
+        distributed.Client(workers),
+    ):
         X = (
             dask.array.random.default_rng(0)
             .standard_normal((5_000_000, 16), chunks=(625_000, 16))

@@ -48,6 +48,13 @@ def _register_with_threadpoolctl() -> None:
     threadpoolctl.register(Controller)
 
 
+def _threads_in_environment() -> int:
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return int(asked) if asked.isdecimal() and int(asked) > 0 else _core.MAX_THREADS
+
+
+# Read once, as OpenMP does. Dask sets it to 1 in this process, meaning it for its workers.
+_ENVIRONMENT_THREADS = _threads_in_environment()
 INSTRUCTION_SET = _select_instruction_set()
 _register_with_threadpoolctl()
 _cpu_quota = functools.cache(_cgroup.cpu_quota)
@@ -59,9 +66,7 @@ def usable_cpus() -> int:
 
 
 def _own_thread_count() -> int:
-    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    cpus = usable_cpus()
-    return min(int(asked), cpus) if asked.isdecimal() and int(asked) > 0 else cpus
+    return min(usable_cpus(), _ENVIRONMENT_THREADS)
 
 
 def thread_count(threads: Any, work: float = math.inf) -> int:

@@ -215,6 +215,14 @@ def test_input_jacobian_matches_finite_differences(rng, output, waves):
     assert_allclose(network.input_jacobian(X), np.stack(columns, axis=2), atol=1e-8)
 
 
+@pytest.mark.parametrize("width", [9, 130])
+def test_input_jacobian_through_relu_matches_numpy(rng, width):
+    network, X = Network([4, width, width, 3], "relu"), rng.normal(size=(50, 4))
+    first, second, _ = (layer[:, None] > 0 for layer in forward(network, X))
+    W1, W2, W3 = network.weights
+    assert_allclose(network.input_jacobian(X), (W3.T * second) @ W2.T * first @ W1.T, atol=1e-12)
+
+
 @pytest.mark.parametrize(("sizes", "output"), [([3, 4, 1], "identity"), ([9, 11, 5, 3], "softmax")])
 def test_the_gauss_newton_matrix_is_the_jacobians_square(rng, sizes, output):
     network, rows = Network(sizes, "tanh", output), 700

@@ -30,8 +30,8 @@ XSIMD_INLINE Vec<T> fold_pair(Vec<T> x, Vec<T> y) {
     return xsimd::shuffle(x, y, first) + xsimd::shuffle(x, y, second);
 }
 
-// totals[n] = the sum of the lanes of sums[n]. Folding vectors in pairs takes a fifth of the time
-// of adding up each alone, and each total rounds alike whatever the count.
+// totals[n] = the sum of the lanes of sums[n]. Folding vectors in pairs is quicker than
+// adding up each alone, and each total rounds alike whatever the count.
 template <int Count, unsigned Gap = 1, class T>
 XSIMD_INLINE void add_lanes(Vec<T>* sums, T* totals) {
     if constexpr (Gap == kLanes<T>) {

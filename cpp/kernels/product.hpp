@@ -100,7 +100,8 @@ XSIMD_INLINE void multiply_rows(const Product<T>& p) {
 // would miss the cache. So a few strips of A are copied side by side first.
 constexpr Index kPackedRows = 4 * kBlockRows;
 
-// 64 inputs and a bias, with some room. Slices twice as deep are no faster.
+// 64 inputs and a bias, with some room. Deeper slices gain 2% at most, and would not fit the
+// panels and masks of the skipping product, which must slice alike.
 constexpr Index kMaxDepth = 68;
 
 template <class T>

@@ -20,7 +20,7 @@ namespace {
 // Bit k says that A(i, k) is not zero. The few terms of a slice beyond the mask are never skipped.
 using Mask = std::uint64_t;
 constexpr Index kMaskBits = 64;
-constexpr Index kMaskedRows = 272;
+constexpr Index kMaskedRows = 272;  // at a time: 256 inputs and a bias, with some room
 
 // A panel of kMaxDepth rows takes 26 KB with AVX2.
 template <class T>
@@ -84,11 +84,7 @@ XSIMD_INLINE void pack_panel(const Product<T>& p, Index column, T* panel) {
 }
 
 template <int Vectors, class T>
-MLPCORE_NOINLINE void multiply_panel(const Product<T>& given, const Mask* masks, Index column,
-                                     Index vectors) {
-    if constexpr (Vectors > 1) {
-        if (vectors < Vectors) return multiply_panel<Vectors - 1>(given, masks, column, vectors);
-    }
+MLPCORE_NOINLINE void multiply_panel(const Product<T>& given, const Mask* masks, Index column) {
     const Product<T> p = given;  // a copy cannot alias the stores
     alignas(kCacheLine) T panel[kMaxDepth * Vectors * kLanes<T>];
     pack_panel<Vectors>(p, column, panel);
@@ -108,6 +104,14 @@ MLPCORE_NOINLINE void multiply_panel(const Product<T>& given, const Mask* masks,
     }
 }
 
+// Apart from `multiply_panel`, so that only one panel is ever on the stack.
+template <int Most, class T>
+XSIMD_INLINE void choose_panel(const Product<T>& p, const Mask* masks, Index column,
+                               Index vectors) {
+    if (vectors == Most) return multiply_panel<Most>(p, masks, column);
+    if constexpr (Most > 1) choose_panel<Most - 1>(p, masks, column, vectors);
+}
+
 template <class T>
 void skip_in_slice(const Product<T>& p) {
     Mask masks[kMaskedRows + kLanes<T>];
@@ -116,7 +120,7 @@ void skip_in_slice(const Product<T>& p) {
     const Index vectors = (p.columns + kLanes<T> - 1) / kLanes<T>;
     const Index step = even_step(vectors, kPanelVectors<T>);
     for (Index at = 0; at < vectors; at += step) {
-        multiply_panel<kPanelVectors<T>>(p, masks, at * kLanes<T>, smaller(step, vectors - at));
+        choose_panel<kPanelVectors<T>>(p, masks, at * kLanes<T>, smaller(step, vectors - at));
     }
 }
 

@@ -17,9 +17,7 @@ void read_sparse(const Rows& rows, RowSet chosen, T* to, Index stride) {
 
 template <class T>
 void read_native(const Rows& rows, RowSet stored, T* to, Index stride) {
-    const T* from = reinterpret_cast<const T*>(rows.data);
-    const Index step = rows.row_stride / Index{sizeof(T)};
-    if (stored.order == nullptr) from += stored.first * step;
+    const auto [from, step] = rows.native_rows<T>(stored.order == nullptr ? stored.first : 0);
     kernels<T>().transpose(from, step, stored.order, stored.count, rows.columns, to, stride);
 }
 

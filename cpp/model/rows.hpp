@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <utility>
 
 #include "kernels/dispatch.hpp"
 #include "model/element.hpp"
@@ -59,6 +60,12 @@ struct Rows {
     bool native() const {
         return encoding == nullptr && native_size == Index{sizeof(T)} &&
                (column_stride == native_size || columns == 1);
+    }
+    // For such rows: where the stored ones begin, and the elements from one to the next.
+    template <class T>
+    std::pair<const T*, Index> native_rows(Index first) const {
+        return {reinterpret_cast<const T*>(data + first * row_stride),
+                row_stride / Index{sizeof(T)}};
     }
     bool sparse() const { return row_starts != nullptr; }
 

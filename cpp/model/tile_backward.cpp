@@ -67,7 +67,7 @@ template <class T>
 void Tile<T>::backward(const T* parameters, T* gradient, Store store, bool to_inputs) {
     const auto& layers = architecture_.layers;
     if (const auto couple = layers.back().activation->couple; couple != nullptr && !logits_) {
-        couple(outputs(), output_deltas(), shape(architecture_.outputs));
+        couple(outputs(), output_deltas(), output_shape());
     }
     for (std::size_t r = layers.size(); r-- > 0;) {
         const Layer<T>& layer = layers[r];

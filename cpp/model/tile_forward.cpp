@@ -30,8 +30,7 @@ void Tile<T>::weighted_sums(const Layer<T>& layer, const T* weights, Span span, 
 template <class T>
 void Tile<T>::sums_in_place(const Layer<T>& layer, const T* weights, Span span) {
     constexpr Index kRows = 12;
-    const Index step = inputs_.row_stride / Index{sizeof(T)};
-    const T* const table = reinterpret_cast<const T*>(inputs_.data) + chosen_.first * step;
+    const auto [table, step] = inputs_.native_rows<T>(chosen_.first);
     const auto sums = [&](Index row) { return by_row_ + row * by_row_stride_ + span.first; };
     for (Index row = 0; row < chosen_.count; row += kRows) {
         Product<T> product{table + row * step,

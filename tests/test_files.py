@@ -22,8 +22,8 @@ from mlpcore import (
     Momentum,
     Network,
     Stop,
-    _container,
 )
+from mlpcore._base import container
 from oracles import exactly
 
 # Written by the first release. They must load in every later one, so never write them again.
@@ -151,7 +151,7 @@ def rewritten(change):
     change(content, metadata)
     metadata["content"] = json.dumps(content)
     return safetensors.numpy.save(
-        tensors, {**metadata, "crc32": _container._checksum(metadata["content"], tensors)}
+        tensors, {**metadata, "crc32": container._checksum(metadata["content"], tensors)}
     )
 
 

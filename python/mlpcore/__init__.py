@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from mlpcore import _core
-from mlpcore._machine import show_config
+from mlpcore._base.machine import show_config
 from mlpcore.directions import CG, LBFGS, LM, Adam, Momentum, Rprop, Steepest
 from mlpcore.errors import DivergenceWarning, FileFormatError, TooLargeError
 from mlpcore.losses import Huber, Quantile

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mlpcore import _checks
-from mlpcore._arrays import Array
-from mlpcore._machine import require_memory
+from mlpcore._base import checks
+from mlpcore._base.arrays import Array
+from mlpcore._base.machine import require_memory
 
 if TYPE_CHECKING:
     from mlpcore.tables import read_table
@@ -19,7 +19,7 @@ BUNDLED = ("digits", "iris", "wine", "breast_cancer", "diabetes")
 
 def parity(bits: int) -> tuple[Array, Array]:
     """Every row of `bits` zeros and ones, and a column that is 1 where the ones are odd."""
-    bits = _checks.integer("bits", bits, 1, 22)
+    bits = checks.integer("bits", bits, 1, 22)
     X = (np.arange(2**bits)[:, None] >> np.arange(bits - 1, -1, -1) & 1).astype(np.float64)
     return X, X.sum(axis=1, keepdims=True) % 2
 
@@ -35,7 +35,7 @@ def two_spirals(points: int = 97) -> tuple[Array, Array]:
     The default is Lang and Witbrock's problem. Y, of shape (2 * points, 1), is 1 for one spiral and
     0 for the other.
     """
-    along = np.linspace(0, 96, _checks.integer("points", points, 2, 10**7))
+    along = np.linspace(0, 96, checks.integer("points", points, 2, 10**7))
     angle, radius = along * np.pi / 16, (104 - along) / 104
     spiral = np.column_stack([radius * np.sin(angle), radius * np.cos(angle)])
     return np.vstack([spiral, -spiral]), np.repeat([[1.0], [0.0]], points, axis=0)
@@ -69,7 +69,7 @@ def bundled(name: str) -> tuple[Array, Array]:
     """
     from sklearn import datasets, preprocessing
 
-    X, y = getattr(datasets, f"load_{_checks.choice('name', name, BUNDLED)}")(return_X_y=True)
+    X, y = getattr(datasets, f"load_{checks.choice('name', name, BUNDLED)}")(return_X_y=True)
     X = X / 16 if name == "digits" else preprocessing.scale(X)
     return X, preprocessing.scale(y[:, None]) if name == "diabetes" else one_hot(y)
 

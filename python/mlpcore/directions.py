@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from mlpcore._checks import choice, flag, integer, number
+from mlpcore._base.checks import choice, flag, integer, number
 from mlpcore.steps import STEP_RULES, Fixed, Parabolic, StepRule, Wolfe
 
 SCHEDULES = ("constant", "linear", "cosine")

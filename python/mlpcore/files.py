@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mlpcore import _container
-from mlpcore._arrays import Array
-from mlpcore._atomic import PathLike
+from mlpcore._base import container
+from mlpcore._base.arrays import Array
+from mlpcore._base.atomic import PathLike
 from mlpcore.directions import DIRECTIONS
 from mlpcore.losses import Huber, Quantile
 from mlpcore.network import Network
@@ -43,7 +43,7 @@ def save(model: Any, path: PathLike) -> None:
     """
     model = as_model(model)
     if isinstance(model, Network):
-        _container.write(path, "network", {"network": model})
+        container.write(path, "network", {"network": model})
         return
     content = {
         "columns": [asdict(column) for column in model.schema.columns],
@@ -56,7 +56,7 @@ def save(model: Any, path: PathLike) -> None:
         "report": model.report,
         "notes": model.notes,
     }
-    _container.write(path, "estimator", content)
+    container.write(path, "estimator", content)
 
 
 def load(source: PathLike | bytes) -> Any:
@@ -71,7 +71,7 @@ def load(source: PathLike | bytes) -> Any:
     FileFormatError
         If the file is truncated, inconsistent, or from a newer mlpcore.
     """
-    with _container.reading(source, "network", "estimator") as (kind, content):
+    with container.reading(source, "network", "estimator") as (kind, content):
         networks = [content["network"]] if kind == "network" else content["networks"]
         if not all(isinstance(network, Network) for network in networks):
             raise ValueError("a network is missing")

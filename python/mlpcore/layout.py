@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from mlpcore import _checks, _core
-from mlpcore._arrays import Array
+from mlpcore import _core
+from mlpcore._base import checks
+from mlpcore._base.arrays import Array
 from mlpcore.errors import TooLargeError
 
 ACTIVATION_RANGES = _core.activation_ranges()
@@ -45,13 +46,13 @@ class Layout:
             if not isinstance(waves, Sequence) or len(waves) != 2:
                 raise TypeError(f"waves must be None or (inputs, count), got {waves!r}")
             waves = (
-                _checks.integer("waves[0]", waves[0], 0, widths[0]),
-                _checks.integer("waves[1]", waves[1], 0, 1024),
+                checks.integer("waves[0]", waves[0], 0, widths[0]),
+                checks.integer("waves[1]", waves[1], 0, 1024),
             )
         names = _activations(activation, output, len(widths) - 1)
         if names[-1] == "softmax" and widths[-1] < 2:
             raise ValueError("output='softmax' needs at least 2 outputs, got 1; use 'sigmoid'")
-        slope = _checks.number("slope", slope, at_least=1e-30, at_most=1e30)
+        slope = checks.number("slope", slope, at_least=1e-30, at_most=1e30)
         layout = cls(widths, names, slope, _dtype_name(dtype), waves)
         if max(widths) > MAX_WIDTH or layout.parameter_count > _core.MAX_PARAMETERS:
             raise TooLargeError(
@@ -95,13 +96,13 @@ def _widths(sizes: Any) -> tuple[int, ...]:
         raise ValueError(f"sizes needs at least the inputs and the outputs, got {sizes!r}")
     if len(sizes) > MAX_LAYERS + 1:
         raise TooLargeError(f"sizes has {len(sizes) - 1:,} layers, and the limit is {MAX_LAYERS:,}")
-    return tuple(_checks.integer(f"sizes[{i}]", size, 1, np.inf) for i, size in enumerate(sizes))
+    return tuple(checks.integer(f"sizes[{i}]", size, 1, np.inf) for i, size in enumerate(sizes))
 
 
 def _activations(activation: Any, output: Any, layers: int) -> tuple[str, ...]:
     hidden_names = [name for name in ACTIVATION_RANGES if name != "softmax"]
     if isinstance(activation, str) or not isinstance(activation, Sequence):
-        activation = [_checks.choice("activation", activation, hidden_names)] * (layers - 1)
+        activation = [checks.choice("activation", activation, hidden_names)] * (layers - 1)
     elif len(activation) == layers and output is None:
         *activation, output = activation
     elif len(activation) != layers - 1:
@@ -110,8 +111,8 @@ def _activations(activation: Any, output: Any, layers: int) -> tuple[str, ...]:
             f"{activation!r}"
         )
     return (
-        *(_checks.choice("activation", name, hidden_names) for name in activation),
-        _checks.choice("output", "identity" if output is None else output, ACTIVATION_RANGES),
+        *(checks.choice("activation", name, hidden_names) for name in activation),
+        checks.choice("output", "identity" if output is None else output, ACTIVATION_RANGES),
     )
 
 
@@ -120,4 +121,4 @@ def _dtype_name(dtype: Any) -> str:
         name = np.dtype(dtype).name
     except TypeError:
         name = dtype
-    return _checks.choice("dtype", name, ("float32", "float64"))
+    return checks.choice("dtype", name, ("float32", "float64"))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
-from mlpcore._checks import choice, number
+from mlpcore._base.checks import choice, number
 from mlpcore.layout import ACTIVATION_RANGES, Layout
 
 

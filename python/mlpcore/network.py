@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from mlpcore import _checks, _core
-from mlpcore._arrays import Array, Matrix, is_dask, numeric, require_within
-from mlpcore._machine import require_memory, thread_count
+from mlpcore import _core
+from mlpcore._base import checks
+from mlpcore._base.arrays import Array, Matrix, is_dask, numeric, require_within
+from mlpcore._base.machine import require_memory, thread_count
 from mlpcore.layout import Layout
 
 _T = TypeVar("_T")
@@ -55,7 +56,7 @@ class Network:
         waves: tuple[int, int] | None = None,
     ) -> None:
         self._layout = Layout.checked(sizes, activation, output, slope, dtype, waves)
-        self._model = _make_model(self._layout, _checks.seed(seed), None)
+        self._model = _make_model(self._layout, checks.seed(seed), None)
 
     @classmethod
     def from_arrays(
@@ -173,7 +174,7 @@ class Network:
         if outputs is not None:
             return outputs
         if is_dask(X):
-            from mlpcore._cluster import predict_lazily
+            from mlpcore._engine.cluster import predict_lazily
 
             return predict_lazily(self, X)
         return self._outputs(X, threads, every=False)[0]

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlpcore import _checks, _core
-from mlpcore._arrays import Array, is_sparse, pieces
+from mlpcore import _core
+from mlpcore._base import checks
+from mlpcore._base.arrays import Array, is_sparse, pieces
 from mlpcore.network import Network
 from mlpcore.preprocessing import Encoding, Schema
 
@@ -77,7 +78,7 @@ class Predictor:
 
     def __post_init__(self) -> None:
         target, inputs = self.target, len(self.encoding.source)
-        _checks.choice("task", target.task, TASKS)
+        checks.choice("task", target.task, TASKS)
         outputs = len(target.scale)
         labels = outputs if target.classes is None else len(target.classes)
         if not (

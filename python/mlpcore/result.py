@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from mlpcore import _checks, _core
-from mlpcore._arrays import Array
+from mlpcore import _core
+from mlpcore._base import checks
+from mlpcore._base.arrays import Array
 from mlpcore.layout import Layout
 from mlpcore.network import Network
 from mlpcore.stopping import Reason
@@ -117,4 +118,4 @@ class Progress:
 
     def scale_rate(self, factor: float) -> None:
         """Multiply a `Fixed` rule's rates by `factor` from the next iteration on."""
-        self._live().scale_rate(_checks.number("factor", factor, above=0))
+        self._live().scale_rate(checks.number("factor", factor, above=0))

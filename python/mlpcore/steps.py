@@ -6,7 +6,7 @@ from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from mlpcore._checks import flag, number
+from mlpcore._base.checks import flag, number
 from mlpcore.layout import Layout
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from mlpcore._checks import integer, number
+from mlpcore._base.checks import integer, number
 
 
 class Reason(StrEnum):

@@ -11,13 +11,14 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from mlpcore import _checks, _core
-from mlpcore._arrays import Array, digest, is_dask
-from mlpcore._examples import TRAINING_NAMES, VALIDATION_NAMES, Examples, ExampleSource
-from mlpcore._machine import require_memory, thread_count
-from mlpcore._method import Method, check_stop, is_summed
-from mlpcore._restarts import Training
-from mlpcore._run import Task
+from mlpcore import _core
+from mlpcore._base import checks
+from mlpcore._base.arrays import Array, digest, is_dask
+from mlpcore._base.machine import require_memory, thread_count
+from mlpcore._engine.examples import TRAINING_NAMES, VALIDATION_NAMES, Examples, ExampleSource
+from mlpcore._engine.method import Method, check_stop, is_summed
+from mlpcore._engine.restarts import Training
+from mlpcore._engine.run import Task
 from mlpcore.directions import Direction
 from mlpcore.errors import DivergenceWarning
 from mlpcore.layout import Layout
@@ -61,7 +62,7 @@ def loss_and_gradient(
     )
     try:
         value, gradient = objective.evaluate(
-            network._model, _checks.number("l2", l2, at_least=0), True
+            network._model, checks.number("l2", l2, at_least=0), True
         )
     except _core.BadData:
         examples.explain()
@@ -138,7 +139,7 @@ def train(
     layout = _layout_of(network)
     method = Method.checked(layout, direction, step, loss, reduction, l2, batch_size)
     check_stop(stop, method, validation is not None)
-    restarts, seed = _checks.integer("restarts", restarts, 0), _checks.seed(seed)
+    restarts, seed = checks.integer("restarts", restarts, 0), checks.seed(seed)
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function, got {callback!r}")
     if resume is not None:
@@ -158,7 +159,7 @@ def train(
         work = math.inf if restarts or held_out else method.step_work(layout, examples.count)
         store = on_burst = None
         if checkpoint is not None:
-            from mlpcore._checkpoint import Checkpoint
+            from mlpcore._engine.checkpoint import Checkpoint
 
             start = digest((resume.network if resume else network).parameters)
             data = examples.digest() + (held_out.digest() if held_out else "")
@@ -169,8 +170,8 @@ def train(
                 **method._asdict(),
             }
             store = stack.enter_context(Checkpoint(checkpoint, data, settings))
-        if _checks.flag("progress", progress):
-            from mlpcore._progress_bar import progress_bar
+        if checks.flag("progress", progress):
+            from mlpcore._engine.progress_bar import progress_bar
 
             on_burst = stack.enter_context(
                 progress_bar(stop.iterations and stop.iterations * (restarts + 1))
@@ -205,7 +206,7 @@ def _examples(
 ) -> ExampleSource:
     if not (is_dask(X) or is_dask(Y)):
         return Examples(layout, X, Y, weights, names)
-    from mlpcore._cluster import ClusterExamples, cluster_client
+    from mlpcore._engine.cluster import ClusterExamples, cluster_client
 
     return ClusterExamples(stack.enter_context(cluster_client()), layout, X, Y, weights, names)
 

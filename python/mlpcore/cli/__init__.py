@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from mlpcore._extras import needs_extra
+from mlpcore._base.extras import needs_extra
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from mlpcore import plot
-from mlpcore._atomic import atomic_write
+from mlpcore._base.atomic import atomic_write
 from mlpcore.cli.paths import check_outputs
 from mlpcore.plot._axes import literal
 from mlpcore.result import Result

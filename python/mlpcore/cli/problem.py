@@ -9,7 +9,7 @@ import numpy as np
 from typer import Option
 
 import mlpcore
-from mlpcore._arrays import Array
+from mlpcore._base.arrays import Array
 from mlpcore.cli.output import Output, counted, listed, shown, warn
 from mlpcore.cli.reading import (
     Frame,

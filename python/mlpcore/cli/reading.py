@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeAlias
 
 from typer import Option
 
-from mlpcore._checks import suggestion
+from mlpcore._base.checks import suggestion
 from mlpcore.cli.output import listed, warn
 
 Frame: TypeAlias = Any  # of pandas, which is slow to import

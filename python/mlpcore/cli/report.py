@@ -17,7 +17,7 @@ from sklearn.metrics import ConfusionMatrixDisplay, PredictionErrorDisplay
 
 import mlpcore
 from mlpcore import plot
-from mlpcore._atomic import atomic_write
+from mlpcore._base.atomic import atomic_write
 from mlpcore.cli.output import heading, printable, shown
 from mlpcore.cli.problem import Problem
 from mlpcore.cli.scores import Scores

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn import metrics
 
-from mlpcore._arrays import Array
+from mlpcore._base.arrays import Array
 from mlpcore.cli.output import Output, heading, listed, warn
 from mlpcore.cli.reading import Frame
 from mlpcore.predictor import Predictor

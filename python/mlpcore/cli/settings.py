@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from mlpcore import _checks
+from mlpcore._base import checks
 from mlpcore.cli.options import MAX_SEED
 from mlpcore.directions import DIRECTIONS
 from mlpcore.layout import ACTIVATION_RANGES
@@ -134,7 +134,7 @@ def _build(key: str, table: dict[str, Any]) -> Any:
     if choices := _TABLES[key]:
         if "name" not in table:
             raise ValueError(f"{key} needs a name: one of {', '.join(choices)}")
-        name = _checks.choice(key, table.pop("name"), choices)
+        name = checks.choice(key, table.pop("name"), choices)
         kind = choices[name]
     _refuse_unknown(name, table, [field.name for field in fields(kind)] if kind else [])
     if kind is None:
@@ -149,28 +149,28 @@ def _build(key: str, table: dict[str, Any]) -> Any:
 def _refuse_unknown(owner: str, keys: Iterable[str], known: list[str]) -> None:
     for key in keys:
         if key not in known:
-            hint = _checks.suggestion(key, known) or f"; it has {', '.join(known) or 'none'}"
+            hint = checks.suggestion(key, known) or f"; it has {', '.join(known) or 'none'}"
             raise ValueError(f"{owner} has no setting {key!r}{hint}")
 
 
 def _layers(key: str, value: Any) -> tuple[int, ...]:
     sizes = value if isinstance(value, list | tuple) else [value]
-    return tuple(_checks.integer(f"each of {key}", size, 1) for size in sizes)
+    return tuple(checks.integer(f"each of {key}", size, 1) for size in sizes)
 
 
 def _activation(key: str, value: Any) -> str | list[str]:
     if isinstance(value, list):
-        return [_checks.choice(key, name, _ACTIVATIONS) for name in value]
-    return _checks.choice(key, value, _ACTIVATIONS)
+        return [checks.choice(key, name, _ACTIVATIONS) for name in value]
+    return checks.choice(key, value, _ACTIVATIONS)
 
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "layers": _layers,
     "activation": _activation,
-    "alpha": lambda key, v: v if v == "auto" else _checks.number(key, v, at_least=0),
-    "batch_size": partial(_checks.integer, at_least=1),
-    "restarts": partial(_checks.integer, at_least=0),
-    "max_iter": partial(_checks.integer, at_least=1),
-    "max_time": partial(_checks.number, above=0),
-    "seed": partial(_checks.integer, at_least=0, at_most=MAX_SEED),
+    "alpha": lambda key, v: v if v == "auto" else checks.number(key, v, at_least=0),
+    "batch_size": partial(checks.integer, at_least=1),
+    "restarts": partial(checks.integer, at_least=0),
+    "max_iter": partial(checks.integer, at_least=1),
+    "max_time": partial(checks.number, above=0),
+    "seed": partial(checks.integer, at_least=0, at_most=MAX_SEED),
 }

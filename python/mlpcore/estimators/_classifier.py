@@ -9,10 +9,10 @@ from sklearn.utils.class_weight import compute_class_weight, compute_sample_weig
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
-from mlpcore._arrays import Array
-from mlpcore._examples import checked_weights
-from mlpcore._machine import require_memory
-from mlpcore.estimators._base import BaseMLP
+from mlpcore._base.arrays import Array
+from mlpcore._base.machine import require_memory
+from mlpcore._engine.examples import checked_weights
+from mlpcore.estimators._adapter import BaseMLP
 from mlpcore.estimators._data import Sample
 from mlpcore.estimators._parameters import PARAMETERS_DOC
 from mlpcore.predictor import Target

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlpcore import _core
-from mlpcore._arrays import COPY_LIMIT, Array, digest, is_sparse
-from mlpcore._examples import Examples, require_some_weight
+from mlpcore._base.arrays import COPY_LIMIT, Array, digest, is_sparse
+from mlpcore._engine.examples import Examples, require_some_weight
 from mlpcore.layout import Layout
 from mlpcore.network import Network
 from mlpcore.predictor import Target

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from mlpcore._arrays import Array, is_sparse
+from mlpcore._base.arrays import Array, is_sparse
 from mlpcore.estimators._parameters import MLPParameters
 from mlpcore.network import Network
 from mlpcore.predictor import Predictor

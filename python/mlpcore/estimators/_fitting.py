@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mlpcore._parallel import run_jobs
-from mlpcore._restarts import Training
-from mlpcore._run import Task
+from mlpcore._base.parallel import run_jobs
+from mlpcore._engine.restarts import Training
+from mlpcore._engine.run import Task
 from mlpcore.network import Network
 from mlpcore.result import Result, State
 from mlpcore.stopping import Reason
 
 if TYPE_CHECKING:
-    from mlpcore._atomic import PathLike
-    from mlpcore._checkpoint import Checkpoint
+    from mlpcore._base.atomic import PathLike
+    from mlpcore._engine.checkpoint import Checkpoint
 
 # A checkpoint stays valid when these change.
 _FREE_TO_CHANGE = ("max_iter", "max_time", "stop", "n_jobs", "verbose", "checkpoint")
@@ -62,7 +62,7 @@ class Fitting:
     def open_checkpoint(
         self, stack: ExitStack, path: PathLike, data_digest: str, parameters: dict[str, Any]
     ) -> None:
-        from mlpcore._checkpoint import Checkpoint
+        from mlpcore._engine.checkpoint import Checkpoint
 
         fixed = {name: value for name, value in parameters.items() if name not in _FREE_TO_CHANGE}
         # A seed that was drawn, not given, is replaced by the one in the file.
@@ -71,7 +71,7 @@ class Fitting:
         self.seed = self.checkpoint.seed
 
     def show_progress(self, stack: ExitStack) -> None:
-        from mlpcore._progress_bar import progress_bar
+        from mlpcore._engine.progress_bar import progress_bar
 
         self.on_burst = stack.enter_context(progress_bar(None))
 

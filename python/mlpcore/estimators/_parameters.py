@@ -7,9 +7,9 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from mlpcore import _checks
-from mlpcore._atomic import PathLike
-from mlpcore._machine import thread_count
+from mlpcore._base import checks
+from mlpcore._base.atomic import PathLike
+from mlpcore._base.machine import thread_count
 from mlpcore.directions import Direction
 from mlpcore.losses import Loss
 from mlpcore.steps import StepRule
@@ -154,7 +154,7 @@ class MLPParameters(BaseEstimator):  # type: ignore[misc]
         """As in joblib, −1 is all and −2 all but one."""
         if self.n_jobs is None:
             return thread_count(None)
-        if (jobs := _checks.integer("n_jobs", self.n_jobs, -(2**31))) == 0:
+        if (jobs := checks.integer("n_jobs", self.n_jobs, -(2**31))) == 0:
             raise ValueError("n_jobs must not be 0")
         return thread_count(jobs) if jobs > 0 else max(1, thread_count(None) + 1 + jobs)
 

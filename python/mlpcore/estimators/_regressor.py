@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import RegressorMixin
 
-from mlpcore._arrays import Array, numeric, require_within
-from mlpcore.estimators._base import BaseMLP
+from mlpcore._base.arrays import Array, numeric, require_within
+from mlpcore.estimators._adapter import BaseMLP
 from mlpcore.estimators._data import Sample
 from mlpcore.estimators._parameters import PARAMETERS_DOC
-from mlpcore.estimators._scaling import Extent, mean_and_deviation
 from mlpcore.losses import Huber
 from mlpcore.predictor import Target
+from mlpcore.preprocessing.scaling import Extent, mean_and_deviation
 
 
 class MLPRegressor(RegressorMixin, BaseMLP):  # type: ignore[misc]

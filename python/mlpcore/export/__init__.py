@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from mlpcore._atomic import PathLike, atomic_write
-from mlpcore._extras import needs_extra
-from mlpcore.export.c_model import c_source
+from mlpcore._base.atomic import PathLike, atomic_write
+from mlpcore._base.extras import needs_extra
+from mlpcore.export.c.model import c_source
 from mlpcore.files import as_model
 
 __all__ = ["export_c", "export_onnx"]
@@ -29,7 +29,7 @@ def export_onnx(model: Any, path: PathLike) -> None:
         If the parameters exceed the 2 GiB that an ONNX file can hold.
     """
     with needs_extra("onnx"):
-        from mlpcore.export.onnx_model import onnx_bytes
+        from mlpcore.export.onnx.model import onnx_bytes
 
     content = onnx_bytes(as_model(model))
     with atomic_write(path) as file:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from mlpcore.export.onnx_graph import Value
+    from mlpcore.export.onnx.graph import Value
 
 # The core's exp stops here, short of overflow.
 EXP_LIMITS = {"float32": 125 * math.log(2), "float64": 1021 * math.log(2)}

@@ -1,6 +1,6 @@
 """Pictures of training and of trained models. Each function takes and returns Matplotlib axes."""
 
-from mlpcore._extras import needs_extra
+from mlpcore._base.extras import needs_extra
 
 with needs_extra("plot"):
     from mlpcore.plot._boundary import decision_boundary

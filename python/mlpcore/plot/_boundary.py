@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from numpy.typing import ArrayLike
 
-from mlpcore import _checks
-from mlpcore._arrays import Array
+from mlpcore._base import checks
+from mlpcore._base.arrays import Array
 from mlpcore.files import as_model
 from mlpcore.network import Network
 from mlpcore.plot._axes import legend_beside, literal, new_axes
@@ -39,7 +39,7 @@ def decision_boundary(
     Axes
     """
     model = as_model(model)
-    resolution = _checks.integer("resolution", resolution, 2, 2000)
+    resolution = checks.integer("resolution", resolution, 2, 2000)
     points = np.asarray(X if isinstance(model, Network) else _plane_rows(model, X), np.float64)
     if points.ndim != 2 or points.shape[1] != 2 or not len(points):
         raise ValueError(f"X must have shape (rows, 2), got {points.shape}")

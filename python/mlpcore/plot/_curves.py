@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from mlpcore import _checks
-from mlpcore._arrays import Array
+from mlpcore._base import checks
+from mlpcore._base.arrays import Array
 from mlpcore.plot._axes import legend_beside, literal, new_axes
 from mlpcore.predictor import Predictor
 from mlpcore.result import History, Result
@@ -65,7 +65,7 @@ def compare(runs: Mapping[str, Any], quantity: str = "loss", ax: Axes | None = N
     -------
     Axes
     """
-    _checks.choice("quantity", quantity, _TITLES)
+    checks.choice("quantity", quantity, _TITLES)
     if not isinstance(runs, Mapping) or not runs:
         raise TypeError(f"runs must be a dict from labels to results, got {runs!r}")
     curves = {label: _curves(run) for label, run in runs.items()}

@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from mlpcore import _checks, reference
+from mlpcore import reference
+from mlpcore._base import checks
 from mlpcore.losses import Loss
 from mlpcore.network import Network
 from mlpcore.plot._axes import new_axes
@@ -33,7 +34,7 @@ def line_search(
     -------
     Axes
     """
-    rate = _checks.number("rate", rate, above=0)
+    rate = checks.number("rate", rate, above=0)
     start, weight_gradients, bias_gradients = loss_and_gradient(network, X, Y, loss)
     gradient = np.zeros_like(network.parameters)
     weights, biases = network.layout.split(gradient)

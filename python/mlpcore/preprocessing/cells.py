@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlpcore._arrays import Array
+from mlpcore._base.arrays import Array
 
 
 def is_frame(X: Any) -> bool:

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from mlpcore import _checks
-from mlpcore._arrays import Array, is_sparse
+from mlpcore._base import checks
+from mlpcore._base.arrays import Array, is_sparse
 from mlpcore.preprocessing import cells
 
 COLUMN_KINDS = ("number", "boolean", "date", "text")
@@ -26,7 +26,7 @@ class Column:
     categories: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        _checks.choice("kind", self.kind, COLUMN_KINDS)
+        checks.choice("kind", self.kind, COLUMN_KINDS)
         if not all(isinstance(text, str) for text in (self.name, *self.categories)):
             raise TypeError("a column's name and categories must be text")
 
@@ -104,7 +104,7 @@ class Schema:
     def _pick(self, names: list[str], found: list[Any]) -> list[Any]:
         by_name = dict(zip(names, found, strict=True))
         if absent := [name for name in self.names if name not in by_name]:
-            hint = _checks.suggestion(absent[0], set(names) - set(self.names))
+            hint = checks.suggestion(absent[0], set(names) - set(self.names))
             raise ValueError(
                 f"X lacks the columns {absent[:10]} that the model was fitted on{hint}"
             )

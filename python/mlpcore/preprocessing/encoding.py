@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mlpcore import _core
-from mlpcore._arrays import Array, is_sparse
+from mlpcore._base.arrays import Array, is_sparse
 
 
 class FeatureKind(IntEnum):

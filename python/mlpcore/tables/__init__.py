@@ -1,6 +1,6 @@
 """Read tables as people save them: delimited text, workbooks and Parquet."""
 
-from mlpcore._extras import needs_extra
+from mlpcore._base.extras import needs_extra
 
 from .errors import TableError
 from .names import match_columns

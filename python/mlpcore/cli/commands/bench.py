@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 from typer import Option
 
 from mlpcore import datasets, reference
-from mlpcore._arrays import Array
-from mlpcore._machine import INSTRUCTION_SET, thread_count
+from mlpcore._base.arrays import Array
+from mlpcore._base.machine import INSTRUCTION_SET, thread_count
 from mlpcore.cli.numpy_baseline import NumpyTrainer
 from mlpcore.cli.options import Threads
 from mlpcore.cli.output import Output, counted

@@ -10,9 +10,9 @@ from typing import Annotated
 import numpy as np
 from typer import Option
 
-from mlpcore._arrays import Array
-from mlpcore._machine import thread_count
-from mlpcore._method import Method
+from mlpcore._base.arrays import Array
+from mlpcore._base.machine import thread_count
+from mlpcore._engine.method import Method
 from mlpcore.cli.options import DataFile, Holdout, PlotFile, Threads
 from mlpcore.cli.output import Output, warn
 from mlpcore.cli.problem import Problem, Question, Task

@@ -7,8 +7,9 @@ from typing import Annotated
 import numpy as np
 from typer import Option
 
-from mlpcore import _checks, datasets
-from mlpcore._machine import INSTRUCTION_SET, thread_count
+from mlpcore import datasets
+from mlpcore._base import checks
+from mlpcore._base.machine import INSTRUCTION_SET, thread_count
 from mlpcore.cli.options import PlotFile, Threads
 from mlpcore.cli.output import Output, counted
 from mlpcore.network import Network
@@ -33,7 +34,7 @@ def demo(
     from mlpcore.cli.pictures import check_picture_path, save_loss_curves
 
     check_picture_path(out)
-    seconds, threads = _checks.number("--seconds", seconds, at_least=0), thread_count(threads)
+    seconds, threads = checks.number("--seconds", seconds, at_least=0), thread_count(threads)
     X, Y = (array.astype(np.float32) for array in datasets.bundled("digits"))
     test = np.arange(len(X)) % 5 == 0
     network = Network([64, 32, 10], "sigmoid", "sigmoid", dtype="float32")

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from mlpcore._arrays import Array
-from mlpcore._atomic import atomic_write
+from mlpcore._base.arrays import Array
+from mlpcore._base.atomic import atomic_write
 from mlpcore.cli.options import DataFile, ModelFile, Threads
 from mlpcore.cli.output import Output, counted
 from mlpcore.cli.paths import check_outputs

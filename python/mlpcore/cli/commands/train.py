@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from mlpcore._arrays import Array
+from mlpcore._base.arrays import Array
 from mlpcore.cli.options import DataFile, Holdout, Threads
 from mlpcore.cli.output import Output
 from mlpcore.cli.paths import check_outputs

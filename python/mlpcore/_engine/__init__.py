@@ -1,0 +1,1 @@
+"""What runs a training: the method, the examples, runs, restarts and checkpoints."""

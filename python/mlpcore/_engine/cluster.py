@@ -1,0 +1,193 @@
+"""Dask arrays. Chunks stay on the workers, which get weights and send back sums."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from mlpcore import _core
+from mlpcore._base.arrays import Array, digest, is_dask, numeric, require_shape
+from mlpcore._base.extras import needs_extra
+from mlpcore._base.machine import thread_count
+from mlpcore._engine.examples import (
+    Examples,
+    checked_weights,
+    require_equal_rows,
+    require_some_weight,
+)
+from mlpcore.layout import Layout
+from mlpcore.losses import Criterion
+from mlpcore.network import Network
+
+with needs_extra("dask"):
+    import dask.array
+    import distributed
+
+if TYPE_CHECKING:
+    Chunk = tuple[Array, Array, Array | None]
+
+# Sums are added in groups of this many, so that no one machine receives them all.
+_FAN_IN = 16
+
+
+@contextmanager
+def cluster_client() -> Iterator[Any]:
+    """The user's client, or else a cluster of threads in this process while it is needed."""
+    try:
+        client = distributed.get_client()
+    except ValueError:
+        client = None
+    if client is not None:
+        yield client
+        return
+    # The core releases the GIL, so threads are as fast as processes and need no __main__ guard.
+    options = {
+        "processes": False,
+        "n_workers": 1,
+        "dashboard_address": None,
+        "host": "127.0.0.1",
+        "protocol": "tcp://",
+    }
+    with (
+        distributed.LocalCluster(threads_per_worker=thread_count(None), **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def _in_whole_rows(name: str, array: Any, width: int, role: str, chunks: Any = None) -> Any:
+    if not is_dask(array):
+        array = dask.array.from_array(numeric(name, array))
+    if np.isnan(array.shape).any():
+        array = array[...].copy().compute_chunk_sizes()
+    require_shape(name, array.shape, width, role)
+    array = array if array.ndim == 2 else array[:, None]
+    if chunks and sum(chunks) == len(array):
+        return array.rechunk({0: chunks, 1: -1})
+    return array.rechunk({1: -1})
+
+
+def _predict_chunk(chunk: Array, network: Network) -> Array:
+    if len(chunk) == 0:
+        return np.empty((0, network.sizes[-1]), network.dtype)
+    return network.predict(chunk, threads=1)
+
+
+def predict_lazily(network: Network, X: Any) -> Array:
+    X = _in_whole_rows("X", X, network.sizes[0], "input")
+    chunks, meta = (X.chunks[0], network.sizes[-1:]), np.empty((0, 0), network.dtype)
+    return cast(
+        Array, X.map_blocks(_predict_chunk, dask.delayed(network), chunks=chunks, meta=meta)
+    )
+
+
+def _prepare_chunk(X: Array, Y: Array, weights: Array | None, dtype: str) -> Chunk:
+    with np.errstate(over="ignore"):
+        X, Y = np.ascontiguousarray(X, dtype), np.ascontiguousarray(Y, dtype)
+    return X, Y, None if weights is None else checked_weights(weights.ravel(), len(X))
+
+
+def _chunk_weight(chunk: Chunk) -> float:
+    return len(chunk[0]) if chunk[2] is None else float(chunk[2].sum())
+
+
+def _chunk_digest(chunk: Chunk) -> str:
+    return digest(*chunk)
+
+
+def _chunk_sums(
+    chunk: Chunk, network: Network, criterion: Criterion, names: tuple[str, str], wanted: str
+) -> Array:
+    examples = Examples(
+        network.layout, *chunk, names=(f"a chunk of {names[0]}", f"a chunk of {names[1]}")
+    )
+    objective = examples.objective(network, criterion, True, False, _core.Team(1, False))
+    if wanted == "gauss_newton":
+        return objective.gauss_newton(network._model)
+    try:
+        value, gradient = objective.evaluate(network._model, 0, wanted == "gradient")
+    except _core.BadData:
+        examples.explain()
+        raise
+    return np.concatenate([[value], () if gradient is None else gradient], dtype=np.float64)
+
+
+class ClusterExamples:
+    def __init__(
+        self, client: Any, layout: Layout, X: Any, Y: Any, weights: Any, names: tuple[str, str]
+    ) -> None:
+        self._client, self._names = client, names
+        X = _in_whole_rows(names[0], X, layout.sizes[0], "input")
+        Y = _in_whole_rows(names[1], Y, layout.sizes[-1], "output", X.chunks[0])
+        self.count = len(X)
+        require_equal_rows(names, len(X), len(Y))
+        parts = [X.to_delayed().ravel(), Y.to_delayed().ravel(), [None] * X.numblocks[0]]
+        if weights is not None:
+            weights = _in_whole_rows("sample_weight", weights, 1, "row weight", X.chunks[0])
+            require_equal_rows((names[0], "sample_weight"), len(X), len(weights))
+            parts[2] = weights.to_delayed().ravel()
+        # The scheduler remembers how each chunk was made, and makes it again if its worker dies.
+        chunks = client.compute(
+            [dask.delayed(_prepare_chunk)(*part, layout.dtype) for part in zip(*parts, strict=True)]
+        )
+        totals = client.gather(client.map(_chunk_weight, chunks))
+        self._chunks = [chunk for chunk, total in zip(chunks, totals, strict=True) if total > 0]
+        self._total_weight = sum(totals)
+        require_some_weight(self._total_weight)
+
+    def objective(
+        self, network: Network, criterion: Criterion, summed: bool, shuffle: bool, team: _core.Team
+    ) -> _core.Objective:
+        function = _ClusterFunction(
+            self, network.layout, criterion, 1 if summed else 1 / self._total_weight
+        )
+        residuals = max(self.count, self._total_weight) * network.sizes[-1]
+        return network._model.python_objective(function, residuals, team)
+
+    def sums(self, network: Network, criterion: Criterion, wanted: str) -> Array:
+        """Added in the order of the chunks, so the result does not depend on the workers."""
+        client = self._client
+        settings = {
+            "network": network,
+            "criterion": criterion,
+            "names": self._names,
+            "wanted": wanted,
+        }
+        if network.parameters.nbytes > 1e5:  # send it once, not inside every task
+            settings["network"] = client.submit(
+                Network.from_parameters, network.layout, network.parameters, pure=False
+            )
+        parts = client.map(_chunk_sums, self._chunks, pure=False, **settings)
+        while len(parts) > _FAN_IN:
+            groups = [parts[first : first + _FAN_IN] for first in range(0, len(parts), _FAN_IN)]
+            parts = [client.submit(sum, group, pure=False) for group in groups]
+        return np.asarray(sum(client.gather(parts)))
+
+    def explain(self) -> None:
+        """The workers explain their own bad data."""
+
+    def digest(self) -> str:
+        return digest(np.array(self._client.gather(self._client.map(_chunk_digest, self._chunks))))
+
+
+class _ClusterFunction:
+    def __init__(
+        self, examples: ClusterExamples, layout: Layout, criterion: Criterion, scale: float
+    ) -> None:
+        self._examples, self._layout = examples, layout
+        self._criterion, self._scale = criterion, scale
+
+    def _sums(self, weights: Array, wanted: str) -> Array:
+        network = Network.from_parameters(self._layout, weights)
+        with np.errstate(all="ignore"):  # a trial step may overflow, and the step rule copes
+            return self._scale * self._examples.sums(network, self._criterion, wanted)
+
+    def evaluate(self, weights: Array, with_gradient: bool) -> tuple[float, Array]:
+        sums = self._sums(weights, "gradient" if with_gradient else "value")
+        return sums[0], sums[1:]
+
+    def gauss_newton(self, weights: Array) -> Array:
+        return self._sums(weights, "gauss_newton")

@@ -1,0 +1,119 @@
+"""Inputs, targets and row weights that fit a network and each other."""
+
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from mlpcore import _core
+from mlpcore._base.arrays import Array, Matrix, digest, is_sparse, numeric, pieces, require_within
+from mlpcore.layout import ACTIVATION_RANGES, Layout
+from mlpcore.losses import Criterion
+from mlpcore.network import Network
+
+TRAINING_NAMES = ("X", "Y")
+VALIDATION_NAMES = ("validation[0]", "validation[1]")
+
+
+class ExampleSource(Protocol):
+    """Examples in this process or on a cluster."""
+
+    count: int
+
+    def objective(
+        self, network: Network, criterion: Criterion, summed: bool, shuffle: bool, team: _core.Team
+    ) -> _core.Objective: ...
+
+    def explain(self) -> None:
+        """Raise an error that names the value that the core refused, if it is here."""
+
+    def digest(self) -> str: ...
+
+
+def checked_weights(sample_weight: Any, rows: int) -> Array:
+    weights = numeric("sample_weight", sample_weight)
+    if weights.shape != (rows,):
+        raise ValueError(
+            f"sample_weight must have shape ({rows},), a weight for each row, got {weights.shape}"
+        )
+    require_within(
+        "sample_weight",
+        weights,
+        np.dtype("float64"),
+        0,
+        1e280,
+        "but weights must be between 0 and 1e280",
+    )
+    return np.ascontiguousarray(weights, np.float64)
+
+
+def require_some_weight(total: float) -> None:
+    if total < 1e-280:
+        raise ValueError("sample_weight is zero for every row: at least one must be above zero")
+
+
+def require_equal_rows(names: tuple[str, str], inputs: int, targets: int) -> None:
+    if inputs != targets:
+        raise ValueError(f"{names[0]} has {inputs} rows, but {names[1]} has {targets}")
+
+
+class Examples:
+    def __init__(
+        self,
+        layout: Layout,
+        X: Any,
+        Y: Any,
+        sample_weight: Any = None,
+        names: tuple[str, str] = TRAINING_NAMES,
+        reused: bool = True,
+    ) -> None:
+        dtype = layout.numpy_dtype
+        self._output = layout.activations[-1]
+        self._inputs = Matrix(names[0], X, layout.sizes[0], "input", dtype, reused)
+        Y = Y.toarray() if is_sparse(Y) else Y
+        self._targets = Matrix(names[1], Y, layout.sizes[-1], "output", dtype, reused)
+        self.count = self._inputs.rows.shape[0]
+        require_equal_rows(names, self.count, self._targets.rows.shape[0])
+        self._weights, self._weight_scale = None, 1.0
+        if sample_weight is not None:
+            self._weights = checked_weights(sample_weight, self.count)
+            total = float(self._weights.sum())
+            require_some_weight(total)
+            self._weight_scale = self.count / total
+
+    def objective(
+        self, network: Network, criterion: Criterion, summed: bool, shuffle: bool, team: _core.Team
+    ) -> _core.Objective:
+        return network._model.objective(
+            self._inputs.rows,
+            self._targets.rows,
+            self._weights,
+            self._weight_scale,
+            criterion,
+            summed,
+            shuffle,
+            team,
+        )
+
+    def explain(self) -> None:
+        self._inputs.explain()
+        lowest, highest = ACTIVATION_RANGES[self._output]
+        self._targets.explain(
+            lowest,
+            highest,
+            f"outside the range [{lowest:g}, {highest:g}] that the {self._output!r} output can "
+            "reach; scale the targets, or use output='identity'",
+        )
+        if self._output != "softmax" or self._targets.array is None:
+            return
+        for first, piece in pieces(self._targets.array):
+            sums = piece.sum(axis=1, dtype=np.float64)
+            if abs(sums[row := np.argmax(abs(sums - 1))] - 1) > 0.019:
+                raise ValueError(
+                    f"{self._targets.name}[{first + row}] adds up to {sums[row]:g}, but a "
+                    "'softmax' output adds up to 1; for independent labels, use output='sigmoid'"
+                )
+
+    def digest(self) -> str:
+        return digest(self._inputs.array, self._targets.array, self._weights)

@@ -1,0 +1,151 @@
+"""A direction, a step rule and a loss, checked as a whole and put in the core's terms."""
+
+from typing import Any, NamedTuple
+
+from mlpcore import _core
+from mlpcore._base import checks
+from mlpcore._base.machine import require_memory
+from mlpcore.directions import DIRECTIONS, LBFGS, LM, SCHEDULES, Adam, Direction
+from mlpcore.layout import Layout
+from mlpcore.losses import Criterion, criterion_for
+from mlpcore.steps import STEP_RULES, Fixed, StepRule
+from mlpcore.stopping import Stop
+
+_DEFAULT_DIRECTIONS = {name: direction() for name, direction in DIRECTIONS.items()}
+_RULE_TYPES = tuple(STEP_RULES.values())
+
+
+class Method(NamedTuple):
+    direction: Direction
+    step: StepRule
+    criterion: Criterion
+    summed: bool
+    l2: float | None  # None: chosen during training
+    batch_size: int  # 0: all rows
+    shuffle: bool = True
+
+    @classmethod
+    def checked(
+        cls,
+        layout: Layout,
+        direction: Any,
+        step: Any,
+        loss: Any,
+        reduction: Any,
+        l2: Any,
+        batch_size: Any,
+    ) -> "Method":
+        if not isinstance(direction, Direction):
+            direction = _DEFAULT_DIRECTIONS[checks.choice("direction", direction, DIRECTIONS)]
+        batch_size = 0 if batch_size is None else checks.integer("batch_size", batch_size, 1)
+        criterion = criterion_for(loss, layout)
+        if isinstance(direction, LM) and criterion.name != "squared":
+            raise ValueError(f"direction 'lm' needs loss='squared', got {loss!r}; use 'lbfgs'")
+        tuned = isinstance(l2, str) and l2 == "auto"
+        if tuned and not isinstance(direction, LM):
+            raise ValueError(f"l2='auto' needs direction 'lm', got {direction.name!r}")
+        return cls(
+            direction,
+            _step_for(direction, step, batch_size),
+            criterion,
+            is_summed(reduction),
+            None if tuned else checks.number("l2", l2, at_least=0),
+            batch_size,
+        )
+
+    @property
+    def label(self) -> str:
+        """What must stay the same for one run's state to mean anything to another."""
+        direction = self.direction
+        return f"{direction.name} with {self.step.name}" if direction.rules else direction.name
+
+    @property
+    def scheduled(self) -> bool:
+        return isinstance(self.direction, Adam) and self.direction.schedule != "constant"
+
+    def for_core(self, layout: Layout, seed: int, horizon: float) -> _core.Method:
+        numbers = {name: value or 0 for name, value in vars(self.direction).items()}
+        rule: dict[str, Any] = vars(self.step)
+        rates = []
+        if isinstance(self.step, Fixed):
+            # In the core, Adam's schedule is part of the rule.
+            schedule = SCHEDULES.index(numbers.pop("schedule", "constant"))
+            rule = {"schedule": schedule, "warmup": numbers.get("warmup", 0), "horizon": horizon}
+            rates = self.step.block_rates(layout)
+        return _core.Method(
+            self.direction.name,
+            numbers,
+            self.step.name,
+            rule,
+            rates,
+            self.batch_size,
+            seed,
+            self.l2 is None,
+        )
+
+    def step_work(self, layout: Layout, rows: int) -> float:
+        """In multiply-adds of a forward pass."""
+        count = layout.parameter_count
+        work = count * (self.batch_size or rows)
+        return work * count / 6 if isinstance(self.direction, LM) else work
+
+    def require_memory(self, layout: Layout, threads: int) -> None:
+        count = layout.parameter_count
+        if count < 1000:
+            return
+        # Points, directions and results take about 14 vectors, and a thread's partial sums 6.
+        memory = self.direction.memory if isinstance(self.direction, LBFGS) else 0
+        size = count * layout.numpy_dtype.itemsize * (14 + 4 * memory + 6 * threads)
+        advice = ""
+        if isinstance(self.direction, LM):
+            size += 8 * (
+                2 * count * count + 2**21 + 264 * (1 + layout.sizes[-1]) * sum(layout.sizes)
+            )
+            advice = "; 'lbfgs' and 'adam' need far less"
+        require_memory(size, f"training {count:,} parameters with {self.direction.name!r}", advice)
+
+
+def check_stop(stop: Any, method: Method, validated: bool) -> None:
+    if not isinstance(stop, Stop):
+        raise TypeError(f"stop must be a Stop, such as Stop(iterations=100), got {stop!r}")
+    if stop.patience is not None and not validated:
+        raise ValueError(f"Stop(patience={stop.patience}) needs validation=(X_val, Y_val)")
+    if stop.iterations is None and method.scheduled:
+        raise ValueError("Adam's schedule must know when the run ends, but Stop.iterations is None")
+
+
+def is_summed(reduction: Any) -> bool:
+    return checks.choice("reduction", reduction, ("mean", "sum")) == "sum"
+
+
+def _step_for(direction: Direction, step: Any, batch_size: int) -> StepRule:
+    if batch_size and direction.batch_step is None:
+        raise ValueError(
+            f"direction {direction.name!r} needs all rows at once, got batch_size={batch_size}; "
+            "batches suit 'steepest', 'momentum' and 'adam'"
+        )
+    if step is None:
+        return (
+            direction.batch_step if batch_size and direction.batch_step else direction.default_step
+        )
+    if isinstance(step, _RULE_TYPES):
+        rule = step
+    elif isinstance(step, str):
+        rule = STEP_RULES[checks.choice("step", step, STEP_RULES)]()
+    else:
+        raise TypeError(
+            f"step must be a rule such as Fixed(0.1), Adaptive() or Parabolic(), got {step!r}"
+        )
+    given = type(rule).__name__
+    if rule.name not in direction.rules:
+        allowed = " or ".join(name.title() for name in direction.rules) or "step=None"
+        raise ValueError(
+            f"direction {direction.name!r} cannot use the {given} step rule, as "
+            f"{direction.why_not}; use {allowed}"
+        )
+    if batch_size and not isinstance(rule, Fixed):
+        raise ValueError(
+            f"the {given} step rule compares losses over all rows, so it cannot be used with "
+            f"batch_size={batch_size}; use Fixed"
+        )
+    return rule

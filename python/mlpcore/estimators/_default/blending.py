@@ -1,0 +1,77 @@
+"""What held-out rows say about trained networks: how to calibrate them, and how to weigh them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy import optimize, special
+
+from mlpcore._base.arrays import Array
+from mlpcore.losses import Huber, Quantile
+from mlpcore.network import Network
+from mlpcore.training import loss_and_gradient
+
+_SHARE_STEPS = 10
+
+
+def without_output(network: Network) -> Network:
+    """The same network, giving logits."""
+    layout = replace(network.layout, activations=(*network.activations[:-1], "identity"))
+    return Network.from_parameters(layout, network.parameters)
+
+
+def fit_calibration(
+    logits: Array, targets: Array, weights: Array, output: str
+) -> tuple[float, Array]:
+    """A gain and a shift for the logits. Priors keep them near 1 and 0 when rows are few."""
+    logits, weights = logits.astype(np.float64), weights[:, None] / weights.mean()
+    shifts = logits.shape[1]
+    start = np.append(1.0, np.zeros(shifts))
+    stiffness = np.append(1.0, np.full(shifts, 10.0))
+
+    def objective(point: Array) -> tuple[float, Array]:
+        v = logits * point[0] + point[1:]
+        if output == "softmax":
+            logs = special.log_softmax(v, axis=1)
+            losses, errors = -targets * logs, np.exp(logs) - targets
+        else:
+            losses, errors = np.logaddexp(0, v) - targets * v, special.expit(v) - targets
+        errors *= weights
+        gradient = np.append((errors * logits).sum(), errors.sum(axis=0))
+        pull = stiffness * (point - start)
+        return (losses * weights).sum() + (pull * (point - start)).sum() / 2, gradient + pull
+
+    bounds = [(0.05, None)] + [(None, None)] * shifts
+    best = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
+    return float(best.x[0]), best.x[1:]
+
+
+def calibrated(network: Network, gain: float, shift: Array) -> Network:
+    parameters = network.parameters.copy()
+    weights, biases = network.layout.split(parameters)
+    weights[-1] *= gain
+    biases[-1][:] = biases[-1] * gain + shift
+    return Network.from_parameters(network.layout, parameters)
+
+
+def best_shares(outputs: Sequence[Array], targets: Array, weights: Array, loss: Any) -> list[float]:
+    """The blend of several predictions with the least loss, pulled towards even when rows are few.
+
+    Probabilities and counts are judged by squared error, which does not fear a zero.
+    """
+    robust = isinstance(loss, Huber | Quantile) or loss in ("absolute", "huber", "quantile")
+    judged_by = loss if robust else "squared"
+    X = np.column_stack([part.ravel() for part in outputs]).astype(np.float64)
+    y = targets.ravel().astype(np.float64)
+    flat_weights = weights.repeat(targets.shape[1])
+
+    def score(shares: Array) -> float:
+        blend = Network.from_arrays([shares[:, None]], [[0.0]])  # so the core supplies the loss
+        value, *_ = loss_and_gradient(blend, X, y, judged_by, sample_weight=flat_weights, threads=1)
+        return float(np.log(value + 1e-300) + 10 / len(targets) * (shares**2).sum())
+
+    grid = product(range(_SHARE_STEPS + 1), repeat=len(outputs))
+    blends = (np.array(steps) / _SHARE_STEPS for steps in grid if sum(steps) == _SHARE_STEPS)
+    return [float(share) for share in min(blends, key=score)]

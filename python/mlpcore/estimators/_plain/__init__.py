@@ -1,0 +1,1 @@
+"""The trainer of one network, as the estimator's parameters describe it."""

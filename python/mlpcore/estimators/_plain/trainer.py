@@ -1,0 +1,123 @@
+"""Training one network as the parameters say, or training further the networks that there are."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+from mlpcore._base.arrays import Array
+from mlpcore._engine.method import Method
+from mlpcore._engine.run import Task
+from mlpcore.estimators._data import Problem
+from mlpcore.estimators._fitting import Fitting, Job, Outcome, describe
+from mlpcore.estimators._plain.monitor import Monitor
+from mlpcore.estimators._plain.settings import Settings
+from mlpcore.layout import Layout
+from mlpcore.network import Network
+from mlpcore.result import State
+from mlpcore.steps import Fixed
+from mlpcore.stopping import Reason
+
+Score: TypeAlias = Callable[[Array, Array, Array | None], float]  # of targets, outputs and weights
+
+
+def fit_plain(
+    fitting: Fitting, problem: Problem, settings: Settings, earlier: Outcome | None, score: Score
+) -> Outcome:
+    data, validation = problem.data, problem.validation
+    layout = _choose_layout(problem, settings, earlier)
+    mean_weight = 1.0 if data.weights is None else float(data.weights.mean())
+    method = settings.method(layout, problem.loss, data.count, mean_weight)
+    method.require_memory(layout, fitting.threads)
+    earlier = earlier or Outcome([_initial_network(layout, fitting.seed)], [1.0], {})
+    stop = settings.stop(method, validation is not None)
+    monitor = _monitor(problem, settings, method, earlier, score)
+    settings.warn_of_unused()
+
+    starts: Sequence[Network | State] = earlier.networks
+    if earlier.states and earlier.states[0].method == method.label:
+        starts = earlier.states
+    restarts = 0 if earlier.report else settings.restarts
+    measure = restarts > 0 or not method.batch_size
+    jobs = []
+    for number, network in enumerate(earlier.networks):
+        held_out = validation.examples(network.layout) if validation else None
+        task = Task(data.examples(network.layout), held_out, method, stop, monitor, measure)
+        jobs.append(Job(f"network{number}-", task, starts[number], fitting.seed, restarts))
+    results = fitting.run(jobs)
+
+    result, run = results[0], fitting.trainings[0].best_run()
+    notes = run.notes if run else {}
+    report = describe(result, data.count)
+    report |= {"solver_": settings.solver, "alpha_": result.l2 * settings.alpha_per_l2}
+    if monitor and monitor.score:
+        report["validation_scores_"] = notes.get("scores", [])
+        report["best_validation_score_"] = monitor.score(result.network)
+    if monitor and notes.get("out_of_evaluations"):
+        report["stop_reason_"] = str(Reason.ITERATIONS)
+        report["stop_message_"] = f"Stopped after max_fun={monitor.evaluation_limit} evaluations."
+    _join(earlier.report, report)
+    networks = [result.network for result in results] + list(earlier.networks[len(results) :])
+    exhausted = not settings.one_pass and report["stop_reason_"] == Reason.ITERATIONS
+    states = [result.state for result in results] if len(results) == len(jobs) else []
+    return Outcome(networks, earlier.shares, report, exhausted, states)
+
+
+def _choose_layout(problem: Problem, settings: Settings, earlier: Outcome | None) -> Layout:
+    """This settles the solver too, since the default activation depends on it."""
+    sizes = [problem.inputs, *settings.hidden_sizes(), problem.outputs]
+    count = sum((inputs + 1) * units for inputs, units in pairwise(sizes))
+    loss = problem.loss if problem.target.task == "regression" else "cross_entropy"
+    settings.choose_solver(count, problem.data.count, problem.outputs, loss)
+    if earlier:
+        settings.require_same_architecture(earlier.networks[0])
+        return earlier.networks[0].layout
+    dtype = problem.data.all_targets.dtype
+    return Layout.checked(sizes, settings.activation(), problem.output, 1, dtype, None)
+
+
+def _initial_network(layout: Layout, seed: int) -> Network:
+    """Glorot's range even for ReLU, as in scikit-learn, whose rates and epochs are tuned to it."""
+    drawn = Network(layout.sizes, "tanh", dtype=layout.dtype, seed=seed)
+    return Network.from_parameters(layout, drawn.parameters)
+
+
+def _monitor(
+    problem: Problem, settings: Settings, method: Method, earlier: Outcome, score: Score
+) -> Monitor | None:
+    held_out, schedule, power, rate = problem.validation, "constant", 0.0, 0.0
+    plateau = settings.plateau(method, held_out is not None)
+    limit = settings.evaluation_limit(method)
+    if settings.solver == "sgd" and isinstance(method.step, Fixed):
+        schedule = settings["learning_rate"]
+        rate = method.step.block_rates(earlier.networks[0].layout)[0]
+        power = settings["power_t"] if schedule == "invscaling" else 0
+    if schedule == "constant" and not held_out and (settings.one_pass or not (plateau or limit)):
+        return None
+    scorer = None
+    if held_out:
+        targets, weights, outputs = held_out.targets, held_out.weights, held_out.outputs
+
+        def scorer(network: Network) -> float:
+            return score(targets, outputs(network, 1), weights)
+
+    return Monitor(
+        plateau,
+        limit,
+        scorer,
+        schedule,
+        power,
+        rate,
+        problem.data.count,
+        earlier.report.get("t_", 0),
+    )
+
+
+def _join(earlier: dict[str, Any], report: dict[str, Any]) -> None:
+    """Curves and counts run on from one call to the next, but `n_iter_` is for this call alone."""
+    for name in ("t_", "loss_curve_", "validation_loss_curve_", "validation_scores_"):
+        if (total := earlier.get(name)) and report[name] is not None:
+            # A list grows in place, or a long stream would take quadratic time.
+            total += report[name]
+            report[name] = total
+    if earlier.get("best_loss_") is not None and report["best_loss_"] is not None:
+        report["best_loss_"] = min(earlier["best_loss_"], report["best_loss_"])

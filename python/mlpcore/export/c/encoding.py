@@ -1,0 +1,84 @@
+"""An estimator's preprocessing as C, and the functions that look up its texts."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+from mlpcore.export.c.function import Function
+from mlpcore.export.c.syntax import DOUBLE, array, fill, string
+from mlpcore.export.meaning import SQUASH_LIMIT
+from mlpcore.preprocessing import Encoding, FeatureKind, Schema
+
+_FEATURE = """\
+enum ${name}_kind { $kinds };
+
+struct ${name}_feature {
+    long column;
+    enum ${name}_kind kind;
+    double center, scale, fill;
+};
+"""
+
+_ENCODE = """\
+static double ${name}_encode(const struct ${name}_feature *feature, const double *row) {
+    const double x = row[feature->column];
+    if (feature->kind == ${NAME}_MISSING) return isnan(x) ? 1 : 0;
+    if (feature->kind == ${NAME}_CATEGORY) return x == feature->center ? 1 : 0;
+    double z = ((isnan(x) ? feature->fill : x) - feature->center) * feature->scale;
+$squashing    return z;
+}
+"""
+
+_SQUASHING = """\
+    z = z > $limit ? $limit : z < -$limit ? -$limit : z;
+    z /= sqrt(1 + z * z / $squash_squared);
+"""
+
+_CATEGORY = """\
+if (text == NULL || text[strspn(text, " \\t\\n\\v\\f\\r")] == 0) return (double)NAN;
+if (column < 0 || column >= ${NAME}_COLUMNS) return -1;
+const long first = ${name}_category_starts[column];
+for (long i = first; i < ${name}_category_starts[column + 1]; ++i) {
+    if (strcmp(text, ${name}_categories[i]) == 0) return (double)(i - first);
+}
+return -1;
+"""
+
+
+def encoding_definitions(name: str, encoding: Encoding) -> list[str]:
+    """Defines name_features, and name_encode(feature, row), which gives one network input."""
+    kinds = {kind.value: f"{name.upper()}_{kind.name}" for kind in FeatureKind}
+    arrays = (encoding.source, encoding.kind, encoding.center, encoding.scale, encoding.fill)
+    features = (
+        f"{{{source}, {kinds[kind]}, {', '.join(map(DOUBLE.literal, numbers))}}}"
+        for source, kind, *numbers in zip(*arrays, strict=True)
+    )
+    squashing = fill(_SQUASHING, limit=SQUASH_LIMIT, squash_squared=encoding.squash**2)
+    return [
+        fill(_FEATURE, name=name, kinds=", ".join(kinds.values())),
+        array(f"struct {name}_feature", f"{name}_features", features),
+        fill(_ENCODE, name=name, NAME=name.upper(), squashing=squashing if encoding.squash else ""),
+    ]
+
+
+def category_function(name: str, schema: Schema) -> Function:
+    texts = [string(text) for column in schema.columns for text in column.categories]
+    starts = accumulate((len(column.categories) for column in schema.columns), initial=0)
+    return Function(
+        f"double {name}_category(long column, const char *text)",
+        "The value to put in row[column] for this UTF-8 text: its code, or -1 if training did not "
+        "keep it, or NAN (missing) if it is NULL or blank.",
+        fill(_CATEGORY, name=name, NAME=name.upper()),
+        (
+            array("const char *", f"{name}_categories", texts or ["NULL"]),  # C has no empty arrays
+            array("long", f"{name}_category_starts", map(str, starts), per_line=12),
+        ),
+    )
+
+
+def text_function(function: str, what: str, texts: Sequence[str]) -> Function:
+    return Function(
+        f"const char *{function}(long index)",
+        f"The {what} at this index, as UTF-8 text, or NULL if there is none.",
+        f"return index >= 0 && index < {len(texts)} ? {function}_texts[index] : NULL;\n",
+        (array("const char *", f"{function}_texts", map(string, texts)),),
+    )

@@ -1,0 +1,182 @@
+"""Fitting the encoding of the inputs, and the scale of regression targets."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlpcore._base.arrays import Array, is_sparse, pieces
+from mlpcore.predictor import explain_bad_table
+from mlpcore.preprocessing import Encoding, FeatureKind, Schema
+
+SQUASH = 3.0
+_QUANTILE_CELLS = 2**22  # quantiles come from about this many cells
+_CACHED_CELLS = 2**16
+_FEW_ROWS = 8
+
+
+class Extent(NamedTuple):
+    """For each column. One with no values at all lies at 0."""
+
+    lowest: Array
+    highest: Array
+    has_missing: Array
+
+    @classmethod
+    def of(cls, table: Array) -> "Extent":
+        lowest = highest = np.full(table.shape[1], np.nan)
+        missing = np.zeros(table.shape[1], dtype=bool)
+        for _, rows in pieces(table, _CACHED_CELLS):
+            piece = np.asfortranarray(rows) if rows.shape[1] < 64 else rows  # short rows are slow
+            lowest = np.fmin(lowest, np.fmin.reduce(piece), dtype=np.float64)
+            highest = np.fmax(highest, np.fmax.reduce(piece), dtype=np.float64)
+            missing |= np.isnan(piece).any(axis=0)
+        empty = np.isnan(lowest)
+        return cls(np.where(empty, 0, lowest), np.where(empty, 0, highest), missing)
+
+    @property
+    def size(self) -> Array:
+        return np.asarray(np.maximum(abs(self.lowest), abs(self.highest)))
+
+    @property
+    def varies(self) -> Array:
+        """By more than rounding."""
+        return np.asarray(self.highest / 2 - self.lowest / 2 > 2e-16 * self.size + 1e-300)
+
+
+def mean_and_deviation(
+    table: Array, extent: Extent, weights: Array | None, more_to_come: bool
+) -> tuple[Array, Array]:
+    """The deviation of a constant column is 0, unless later rows may show it to vary."""
+    # In these units the squares can neither overflow nor vanish.
+    middle = extent.lowest / 2 + extent.highest / 2
+    unit = np.where(extent.varies, extent.highest / 2 - extent.lowest / 2, 1)
+    has_missing = extent.has_missing.any()
+
+    def average(about: Array, squared: bool) -> Array:
+        """StandardScaler's running sums turn to NaN after a piece in which a column is empty."""
+        total, count = np.zeros(table.shape[1]), np.zeros(table.shape[1])
+        for first, piece in pieces(table, _CACHED_CELLS):
+            values = piece.astype(np.float64)
+            values -= about
+            values /= unit
+            if squared:
+                values *= values
+            shares = np.ones(len(piece)) if weights is None else weights[first : first + len(piece)]
+            count += shares.sum()
+            if has_missing:
+                count -= np.einsum("i,ij->j", shares, np.isnan(values))
+                values = np.nan_to_num(values)
+            total += np.einsum("i,ij->j", shares, values)
+        return np.asarray(total / np.where(count > 0, count, 1))
+
+    mean = middle + average(middle, squared=False) * unit
+    deviation = np.sqrt(average(mean, squared=True)) * unit * extent.varies
+    if more_to_come:
+        # A first batch that shows no spread, or is too short to, gives only the values' size.
+        unknown = (deviation == 0) | (len(table) < _FEW_ROWS)
+        deviation = np.where(unknown, np.maximum(extent.size, 1), deviation)
+    return mean, deviation
+
+
+def standard_encoding(
+    schema: Schema, table: Any, weights: Array | None, standardize: bool, more_to_come: bool
+) -> Encoding:
+    """For a plain network: every number column, in order and linearly."""
+    if is_sparse(table):
+        return _sparse_encoding(schema, table, standardize)
+    extent = _finite_extent(schema, table)
+    mean, deviation = mean_and_deviation(table, extent, weights, more_to_come)
+    scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
+    if not standardize:
+        return _assemble(
+            schema, extent, _numbers(schema), np.zeros_like(mean), np.ones_like(mean), mean, 0
+        )
+    return _assemble(schema, extent, _numbers(schema), mean, scale, mean, 0)
+
+
+def robust_encoding(schema: Schema, table: Any) -> tuple[Encoding, int]:
+    """For the recipe. Also gives how many inputs, at the front, take more than two values."""
+    if is_sparse(table):
+        return _sparse_encoding(schema, table, True), 0
+    extent = _finite_extent(schema, table)
+    sample = table
+    if len(table) > (enough := max(2000, _QUANTILE_CELLS // table.shape[1])):
+        sample = table[np.sort(np.random.default_rng(0).integers(len(table), size=enough))]
+    sample = sample.astype(np.float64)
+    sample[0] = np.where(np.isnan(sample).all(axis=0), extent.lowest, sample[0])
+    quantiles = np.nanquantile if extent.has_missing.any() else np.quantile
+    low, median, high = quantiles(sample, [0.25, 0.5, 0.75], axis=0)
+    # A column that is mostly one value has no quartile range.
+    half_range = extent.highest / 2 - extent.lowest / 2
+    spread = np.where(high - low > 1e-300 + 1e-15 * abs(median), high - low, half_range)
+    scale = np.divide(1, spread, out=np.zeros_like(spread), where=extent.varies)
+    graded = ((sample > extent.lowest) & (sample < extent.highest)).any(axis=0)
+    numbers = [place for place in _numbers(schema) if extent.varies[place]]
+    numbers.sort(key=lambda place: not graded[place])
+    encoding = _assemble(schema, extent, numbers, median, scale, median, SQUASH)
+    return encoding, int(graded[numbers].sum())
+
+
+def _numbers(schema: Schema) -> list[int]:
+    return [place for place, column in enumerate(schema.columns) if column.kind != "text"]
+
+
+def _finite_extent(schema: Schema, table: Array) -> Extent:
+    extent = Extent.of(table)
+    if not (extent.size < 1e307).all():
+        explain_bad_table(table, schema)
+    return extent
+
+
+def _sparse_encoding(schema: Schema, table: Any, standardize: bool) -> Encoding:
+    """Centring would fill in the zeros, so each column is only divided by its largest size."""
+    width = table.shape[1]
+    largest = np.zeros(width)
+    np.fmax.at(largest, table.indices, abs(table.data.astype(np.float64)))
+    if np.isinf(largest).any():
+        explain_bad_table(table, schema)
+    scale = np.divide(1, largest, out=np.ones(width), where=standardize & (largest > 1e-300))
+    return Encoding(
+        width,
+        np.arange(width),
+        np.zeros(width, np.int64),
+        np.zeros(width),
+        scale,
+        np.zeros(width),
+        0.0,
+    )
+
+
+def _assemble(
+    schema: Schema,
+    extent: Extent,
+    numbers: list[int],
+    center: Array,
+    scale: Array,
+    fill: Array,
+    squash: float,
+) -> Encoding:
+    """The numbers, then each column's categories and its flag for a missing cell."""
+    features = [
+        (place, FeatureKind.NUMBER, center[place], scale[place], fill[place]) for place in numbers
+    ]
+    for place, column in enumerate(schema.columns):
+        features += [
+            (place, FeatureKind.CATEGORY, code, 1, 0) for code in range(len(column.categories))
+        ]
+        if extent.has_missing[place]:
+            features.append((place, FeatureKind.MISSING, 0, 1, 0))
+    # A network needs an input, even if it is always 0.
+    source, kind, *numeric = np.array(
+        features or [(0, FeatureKind.NUMBER, 0, 0, 0)], dtype=np.float64
+    ).T.copy()
+    center, scale, fill = numeric
+    return Encoding(
+        len(schema.columns),
+        source.astype(np.int64),
+        kind.astype(np.int64),
+        center,
+        scale,
+        fill,
+        squash,
+    )

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from mlpcore._base.checks import choice, flag, integer, number
+from mlpcore._base.checks import flag, integer, number
 from mlpcore.steps import STEP_RULES, Fixed, Parabolic, StepRule, Wolfe
-
-SCHEDULES = ("constant", "linear", "cosine")
 
 
 class Direction:
@@ -136,10 +134,8 @@ class Adam(Direction):
     epsilon : float
     weight_decay : float
         Each step shrinks the weights, but not the biases, by this times the rate.
-    schedule : "constant", "linear" or "cosine"
-        The last two rise from 0 to the rate, then fall to 0 at `Stop.iterations`.
-    warmup : float
-        The share of the run that the rise takes.
+    schedule, warmup
+        Another way to give those of `Fixed`.
     """
 
     name = "adam"
@@ -159,8 +155,7 @@ class Adam(Direction):
         number("beta2", self.beta2, at_least=0, below=1)
         number("epsilon", self.epsilon, at_least=1e-30)
         number("weight_decay", self.weight_decay, at_least=0)
-        choice("schedule", self.schedule, SCHEDULES)
-        number("warmup", self.warmup, at_least=0, below=1)
+        Fixed(None, self.schedule, self.warmup)  # checks them
 
 
 DIRECTIONS: dict[str, type[Direction]] = {

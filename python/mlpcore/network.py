@@ -174,7 +174,7 @@ class Network:
         if outputs is not None:
             return outputs
         if is_dask(X):
-            from mlpcore._engine.cluster import predict_lazily
+            from mlpcore._base.chunks import predict_lazily
 
             return predict_lazily(self, X)
         return self._outputs(X, threads, every=False)[0]

@@ -100,6 +100,8 @@ Trajectory: TypeAlias = Iterator[tuple[Network, float]]
 
 
 def fixed(network: Network, X: Rows, Y: Rows, rule: Fixed) -> Trajectory:
+    if rule.schedule != "constant":
+        raise ValueError(f"the reference has no schedules, got {rule}")
     rates = rule.rate or [1 / len(layer[0]) for layer in network.layers]
     while True:
         loss, gradient = network.loss_and_gradient(X, Y)

@@ -6,25 +6,35 @@ from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from mlpcore._base.checks import flag, number
+from mlpcore._base.checks import choice, flag, number
 from mlpcore.layout import Layout
+
+SCHEDULES = ("constant", "linear", "cosine")
 
 
 @dataclass(frozen=True)
 class Fixed:
-    """A rate that never changes.
+    """A rate that is set in advance, whatever the loss does.
 
     Parameters
     ----------
     rate : float, or one for each layer, optional
         By default a layer's rate is 1/n, where n counts a unit's inputs and its bias. That is a
         cautious bound, and slow.
+    schedule : "constant", "linear" or "cosine"
+        The last two rise from 0 to the rate, then fall to 0 at `Stop.iterations`.
+    warmup : float
+        The share of the run that the rise takes.
     """
 
     name: ClassVar[str] = "fixed"
     rate: float | Sequence[float] | None = None
+    schedule: str = "constant"
+    warmup: float = 0.1
 
     def __post_init__(self) -> None:
+        choice("schedule", self.schedule, SCHEDULES)
+        number("warmup", self.warmup, at_least=0, below=1)
         if isinstance(self.rate, list | tuple | np.ndarray) and np.ndim(self.rate) > 0:
             rates = tuple(number(f"rate[{r}]", rate, above=0) for r, rate in enumerate(self.rate))
             object.__setattr__(self, "rate", rates)

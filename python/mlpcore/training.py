@@ -18,7 +18,6 @@ from mlpcore._base.machine import require_memory, thread_count
 from mlpcore._engine.examples import TRAINING_NAMES, VALIDATION_NAMES, Examples, ExampleSource
 from mlpcore._engine.method import Method, check_stop, is_summed
 from mlpcore._engine.restarts import Training
-from mlpcore._engine.run import Task
 from mlpcore.directions import Direction
 from mlpcore.errors import DivergenceWarning
 from mlpcore.layout import Layout
@@ -155,7 +154,9 @@ def train(
             raise ValueError(
                 f"Dask arrays are trained on all rows at once, got batch_size={batch_size}"
             )
-        held_out = validation and _examples(stack, layout, *validation, None, VALIDATION_NAMES)
+        held_out = None
+        if validation is not None:
+            held_out = _examples(stack, layout, *validation, None, VALIDATION_NAMES)
         work = math.inf if restarts or held_out else method.step_work(layout, examples.count)
         store = on_burst = None
         if checkpoint is not None:
@@ -176,16 +177,8 @@ def train(
             on_burst = stack.enter_context(
                 progress_bar(stop.iterations and stop.iterations * (restarts + 1))
             )
-        result = Training(
-            Task(examples, held_out or None, method, stop),
-            resume or network,
-            seed,
-            thread_count(threads, work),
-            restarts,
-            callback=callback,
-            on_burst=on_burst,
-            checkpoint=store,
-        ).run()
+        training = Training(examples, held_out, method, stop, resume or network, seed, restarts)
+        result = training.run(thread_count(threads, work), math.inf, callback, on_burst, store)
     if result.reason is Reason.DIVERGED:
         warnings.warn(
             f"{result.message} The best weights so far are returned.",

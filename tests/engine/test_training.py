@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from mlpcore import Adaptive, DivergenceWarning, Fixed, Network, Stop, datasets, train
+from mlpcore import Adam, Adaptive, DivergenceWarning, Fixed, Network, Stop, datasets, train
 from oracles import exactly, flat_gradient
 
 XOR = datasets.xor()
@@ -160,3 +160,29 @@ def test_datasets():
     assert shapes == [(1797, 10), (150, 3), (178, 3), (569, 2), (442, 1)]
     with pytest.raises(ValueError, match=r"labels\[1\] is 7"):
         datasets.one_hot([1, 7], classes=[1, 2])
+
+
+@pytest.mark.parametrize("direction", ["steepest", "momentum", "adam"])
+@pytest.mark.parametrize("batch_size", [None, 50])
+def test_fixed_gives_any_direction_a_schedule(sine, direction, batch_size):
+    step = Fixed(0.04, "linear", warmup=0.4)
+    result = train(
+        Network([1, 4, 1]),
+        *sine,
+        direction=direction,
+        step=step,
+        batch_size=batch_size,
+        stop=exactly(5),
+    )
+    assert result.history.step[1:] == pytest.approx([0.02, 0.04, 0.04, 0.08 / 3, 0.04 / 3])
+
+
+def test_adams_schedule_is_that_of_fixed(sine):
+    def trained(direction, step):
+        settings = {"direction": direction, "step": step, "batch_size": 7, "stop": exactly(9)}
+        return train(Network([1, 4, 1]), *sine, **settings).network.parameters
+
+    adam, fixed = Adam(schedule="cosine", warmup=0.3), Fixed(0.01, "cosine", 0.3)
+    assert (trained(adam, Fixed(0.01)) == trained("adam", fixed)).all()
+    with pytest.raises(ValueError, match="both have a schedule"):
+        trained(adam, fixed)

@@ -11,7 +11,8 @@ from mlpcore import _core
 
 Array: TypeAlias = NDArray[Any]
 
-# Up to this many numbers, data that are read again and again are first put in the fastest form.
+# Training copies data of another type or order into the core's own, up to this many numbers
+# (256 MB in float64). Larger data are converted as they are read, so that memory stays bounded.
 COPY_LIMIT = 2**25
 
 

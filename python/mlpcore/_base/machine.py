@@ -37,7 +37,7 @@ def _register_with_threadpoolctl() -> None:
             return thread_count(None)
 
         def set_num_threads(self, threads: int) -> None:
-            # Leaving a `threadpool_limits` block sets the count that it found, which is no limit.
+            # On leaving a block, threadpoolctl sets the default count again. Take that as no limit.
             self.dynlib.mlpcore_set_thread_limit(0 if threads == _own_thread_count() else threads)
 
         def get_version(self) -> str:
@@ -73,7 +73,7 @@ def _own_thread_count() -> int:
 def thread_count(threads: Any, work: float = math.inf) -> int:
     """The threads asked for, or by default all that this process has been allowed.
 
-    Asking the system takes longer than a few thousand multiply-adds of `work`, so those get one.
+    `work` of under 10,000 multiply-adds gets one: it is done sooner than the system would answer.
     """
     if threads is not None:
         return min(checks.integer("threads", threads, 1), _core.MAX_THREADS)
@@ -101,6 +101,7 @@ def available_memory() -> float:
 
 def require_memory(size: float, what: str, advice: str = "") -> None:
     """Refuse to go on if `size` bytes are not there: Linux would grant them, then kill us."""
+    # Reading the system's files takes about 0.1 ms, which only a large allocation makes up for.
     if size > 64e6 and size > (available := available_memory()):
         raise TooLargeError(
             f"{what} needs {size / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB are "

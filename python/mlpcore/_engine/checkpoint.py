@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from mlpcore._engine.run import Snapshot
 from mlpcore.result import State
 from mlpcore.stopping import Reason
 
-_SHORTEST_INTERVAL = 0.25
+_SHORTEST_INTERVAL = 0.25  # seconds: little work to lose, and few writes for the disk
 _INTERVAL_PER_WRITE_TIME = 30  # so that writing takes about 3% of the time at most
 
 
@@ -26,7 +26,7 @@ class Checkpoint:
         self, path: PathLike, data_digest: str, settings: dict[str, Any], seed: int = 0
     ) -> None:
         self._path = Path(path)
-        self._data, self._settings = data_digest, _flattened(settings)
+        self._data, self._given, self._settings = data_digest, settings, _flattened(settings)
         self.seed = seed  # a seed that was drawn, not given, is replaced by the file's
         self._snapshots: dict[str, Snapshot] = {}
         self._taken: dict[str, float] = {}
@@ -86,25 +86,28 @@ class Checkpoint:
         advice = "; delete it or choose another path to start afresh"
         if data != self._data:
             raise ValueError(f"checkpoint {self._path} was made from other data{advice}")
-        # A setting that only this release has cannot have been changed.
+        # The release that wrote the file ran with the default of any setting that it did not have.
+        settings = _flattened(self._given, defaults=True) | settings
         for name, value in self._settings.items():
-            if settings.get(name, value) != value:
+            if settings[name] != value:
                 raise ValueError(
                     f"checkpoint {self._path} was made with other settings: {name} was "
                     f"{settings[name]}, and is now {value}{advice}"
                 )
 
 
-def _flattened(settings: dict[str, Any], prefix: str = "") -> dict[str, str]:
+def _flattened(
+    settings: dict[str, Any], prefix: str = "", defaults: bool = False
+) -> dict[str, str]:
     """Each plain value as text under a dotted name, so that new settings leave the old alone."""
     flat = {}
     for name, value in settings.items():
         if is_dataclass(value):
             flat[prefix + name] = type(value).__name__
-            flat |= _flattened(
-                {field.name: getattr(value, field.name) for field in fields(value)},
-                f"{prefix}{name}.",
-            )
+            own = {field.name: getattr(value, field.name) for field in fields(value)}
+            if defaults:
+                own |= {f.name: f.default for f in fields(value) if f.default is not MISSING}
+            flat |= _flattened(own, f"{prefix}{name}.", defaults)
         else:
             flat[prefix + name] = str(np.array(value, dtype=object).tolist())
     return flat

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mlpcore import _core
-from mlpcore._base.arrays import Array, digest, is_dask, numeric, require_shape
+from mlpcore._base.arrays import Array, digest
+from mlpcore._base.chunks import in_whole_rows
 from mlpcore._base.extras import needs_extra
 from mlpcore._base.machine import thread_count
 from mlpcore._engine.examples import (
@@ -23,7 +24,7 @@ from mlpcore.losses import Criterion
 from mlpcore.network import Network
 
 with needs_extra("dask"):
-    import dask.array
+    import dask
     import distributed
 
 if TYPE_CHECKING:
@@ -56,32 +57,6 @@ def cluster_client() -> Iterator[Any]:
         distributed.Client(cluster) as client,
     ):
         yield client
-
-
-def _in_whole_rows(name: str, array: Any, width: int, role: str, chunks: Any = None) -> Any:
-    if not is_dask(array):
-        array = dask.array.from_array(numeric(name, array))
-    if np.isnan(array.shape).any():
-        array = array[...].copy().compute_chunk_sizes()
-    require_shape(name, array.shape, width, role)
-    array = array if array.ndim == 2 else array[:, None]
-    if chunks and sum(chunks) == len(array):
-        return array.rechunk({0: chunks, 1: -1})
-    return array.rechunk({1: -1})
-
-
-def _predict_chunk(chunk: Array, network: Network) -> Array:
-    if len(chunk) == 0:
-        return np.empty((0, network.sizes[-1]), network.dtype)
-    return network.predict(chunk, threads=1)
-
-
-def predict_lazily(network: Network, X: Any) -> Array:
-    X = _in_whole_rows("X", X, network.sizes[0], "input")
-    chunks, meta = (X.chunks[0], network.sizes[-1:]), np.empty((0, 0), network.dtype)
-    return cast(
-        Array, X.map_blocks(_predict_chunk, dask.delayed(network), chunks=chunks, meta=meta)
-    )
 
 
 def _prepare_chunk(X: Array, Y: Array, weights: Array | None, dtype: str) -> Chunk:
@@ -120,13 +95,13 @@ class ClusterExamples:
         self, client: Any, layout: Layout, X: Any, Y: Any, weights: Any, names: tuple[str, str]
     ) -> None:
         self._client, self._names = client, names
-        X = _in_whole_rows(names[0], X, layout.sizes[0], "input")
-        Y = _in_whole_rows(names[1], Y, layout.sizes[-1], "output", X.chunks[0])
+        X = in_whole_rows(names[0], X, layout.sizes[0], "input")
+        Y = in_whole_rows(names[1], Y, layout.sizes[-1], "output", X.chunks[0])
         self.count = len(X)
         require_equal_rows(names, len(X), len(Y))
         parts = [X.to_delayed().ravel(), Y.to_delayed().ravel(), [None] * X.numblocks[0]]
         if weights is not None:
-            weights = _in_whole_rows("sample_weight", weights, 1, "row weight", X.chunks[0])
+            weights = in_whole_rows("sample_weight", weights, 1, "row weight", X.chunks[0])
             require_equal_rows((names[0], "sample_weight"), len(X), len(weights))
             parts[2] = weights.to_delayed().ravel()
         # The scheduler remembers how each chunk was made, and makes it again if its worker dies.

@@ -1,14 +1,14 @@
 """A direction, a step rule and a loss, checked as a whole and put in the core's terms."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from mlpcore import _core
 from mlpcore._base import checks
 from mlpcore._base.machine import require_memory
-from mlpcore.directions import DIRECTIONS, LBFGS, LM, SCHEDULES, Adam, Direction
+from mlpcore.directions import DIRECTIONS, LBFGS, LM, Adam, Direction
 from mlpcore.layout import Layout
 from mlpcore.losses import Criterion, criterion_for
-from mlpcore.steps import STEP_RULES, Fixed, StepRule
+from mlpcore.steps import SCHEDULES, STEP_RULES, Fixed, StepRule
 from mlpcore.stopping import Stop
 
 _DEFAULT_DIRECTIONS = {name: direction() for name, direction in DIRECTIONS.items()}
@@ -61,16 +61,24 @@ class Method(NamedTuple):
 
     @property
     def scheduled(self) -> bool:
-        return isinstance(self.direction, Adam) and self.direction.schedule != "constant"
+        return self._schedule_holder() is not None
+
+    def _schedule_holder(self) -> Fixed | Adam | None:
+        """`Adam(schedule=...)` is another way to write `Fixed(schedule=...)`."""
+        for settings in (self.step, self.direction):
+            if isinstance(settings, (Fixed, Adam)) and settings.schedule != "constant":
+                return settings
+        return None
 
     def for_core(self, layout: Layout, seed: int, horizon: float) -> _core.Method:
         numbers = {name: value or 0 for name, value in vars(self.direction).items()}
+        numbers.pop("schedule", None)
         rule: dict[str, Any] = vars(self.step)
         rates = []
         if isinstance(self.step, Fixed):
-            # In the core, Adam's schedule is part of the rule.
-            schedule = SCHEDULES.index(numbers.pop("schedule", "constant"))
-            rule = {"schedule": schedule, "warmup": numbers.get("warmup", 0), "horizon": horizon}
+            holder = self._schedule_holder() or self.step
+            shape = SCHEDULES.index(holder.schedule)
+            rule = {"schedule": shape, "warmup": holder.warmup, "horizon": horizon}
             rates = self.step.block_rates(layout)
         return _core.Method(
             self.direction.name,
@@ -84,14 +92,14 @@ class Method(NamedTuple):
         )
 
     def step_work(self, layout: Layout, rows: int) -> float:
-        """In multiply-adds of a forward pass."""
-        count = layout.parameter_count
-        work = count * (self.batch_size or rows)
-        return work * count / 6 if isinstance(self.direction, LM) else work
+        """A step's multiply-adds, over 3: for a gradient, those of its forward pass."""
+        if isinstance(self.direction, LM):
+            return lm_work(layout.parameter_count, rows, layout.sizes[-1]) / 3
+        return layout.parameter_count * (self.batch_size or rows)
 
     def require_memory(self, layout: Layout, threads: int) -> None:
         count = layout.parameter_count
-        if count < 1000:
+        if count < 1000:  # even LM then needs less than `require_memory` looks into
             return
         # Points, directions and results take about 14 vectors, and a thread's partial sums 6.
         memory = self.direction.memory if isinstance(self.direction, LBFGS) else 0
@@ -105,13 +113,23 @@ class Method(NamedTuple):
         require_memory(size, f"training {count:,} parameters with {self.direction.name!r}", advice)
 
 
+def lm_row_work(parameters: int, outputs: int) -> float:
+    """A row's multiply-adds in one triangle of JᵀJ. Outputs share most of them."""
+    return parameters**2 * (1 + outputs / 8) / 2
+
+
+def lm_work(parameters: int, rows: int, outputs: int) -> float:
+    """Those of an iteration. Its solves in float64 count for more than Cholesky's own P³/6."""
+    return rows * lm_row_work(parameters, outputs) + 0.75 * parameters**3
+
+
 def check_stop(stop: Any, method: Method, validated: bool) -> None:
     if not isinstance(stop, Stop):
         raise TypeError(f"stop must be a Stop, such as Stop(iterations=100), got {stop!r}")
     if stop.patience is not None and not validated:
         raise ValueError(f"Stop(patience={stop.patience}) needs validation=(X_val, Y_val)")
     if stop.iterations is None and method.scheduled:
-        raise ValueError("Adam's schedule must know when the run ends, but Stop.iterations is None")
+        raise ValueError("a rate schedule must know when the run ends, but Stop.iterations is None")
 
 
 def is_summed(reduction: Any) -> bool:
@@ -148,4 +166,9 @@ def _step_for(direction: Direction, step: Any, batch_size: int) -> StepRule:
             f"the {given} step rule compares losses over all rows, so it cannot be used with "
             f"batch_size={batch_size}; use Fixed"
         )
+    if isinstance(direction, Adam) and "constant" not in (
+        direction.schedule,
+        cast(Fixed, rule).schedule,
+    ):
+        raise ValueError("Adam and Fixed both have a schedule; give it to Fixed alone")
     return rule

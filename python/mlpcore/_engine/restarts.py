@@ -6,84 +6,91 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from mlpcore import _core
 from mlpcore._base.parallel import run_jobs
-from mlpcore._engine.examples import Examples
-from mlpcore._engine.run import Run, Snapshot, Task
+from mlpcore._engine.examples import Examples, ExampleSource
+from mlpcore._engine.method import Method
+from mlpcore._engine.run import Listener, Run
 from mlpcore.network import Network
-from mlpcore.result import Progress, Result, RunSummary, State
-from mlpcore.stopping import Reason
+from mlpcore.result import Result, RunSummary, State
+from mlpcore.stopping import Reason, Stop
 
 if TYPE_CHECKING:
     from mlpcore._engine.checkpoint import Checkpoint
 
-# Steps of fewer multiply-adds than this share threads poorly, so whole runs get one each instead.
+# Steps of fewer multiply-adds than this take about 0.1 ms or less, of which handing work to other
+# threads would be a large part. Such runs go side by side instead, on one thread each.
 _SMALL_STEP = 2e6
+# 2⁶⁴ over the golden ratio: its multiples keep the restarts' seeds far from a user's 0, 1, 2...
+_SEED_STRIDE = 0x9E3779B97F4A7C15
 
 
+@dataclass(eq=False)
 class Training:
-    """Runs a task from `start`, then from `restarts` random points.
+    """A run from `start`, then `restarts` more from random points.
 
     The outcome is that of running them in order, however many run at once.
     """
 
-    def __init__(
-        self,
-        task: Task,
-        start: Network | State,
-        seed: int,
-        threads: int,
-        restarts: int = 0,
-        *,
-        callback: Callable[[Progress], Any] | None = None,
-        on_burst: Callable[[int, float], None] | None = None,
-        checkpoint: Checkpoint | None = None,
-        name: str = "run",
-    ) -> None:
-        self._task, self._start, self._seed, self._restarts = task, start, seed, restarts
-        self._callback, self._on_burst = callback, on_burst
-        self._checkpoint, self._name = checkpoint, name
-        self._network = start if isinstance(start, Network) else start.network
-        self._workers = (
-            min(threads, restarts + 1) if restarts and self._suits_parallel_runs() else 1
-        )
-        self._threads = threads // self._workers
-        task.method.require_memory(self._network._layout, threads)
+    examples: ExampleSource
+    validation: ExampleSource | None
+    method: Method
+    stop: Stop
+    start: Network | State
+    seed: int
+    restarts: int = 0
+    # Unlike a callback, it ends only its own run. Checkpoints save what it puts in the notes.
+    monitor: Listener | None = None
+    # False skips the passes over all rows that a run on batches makes for its first and final J.
+    measure: bool = True
+    name: str = "run"  # its key in a checkpoint
+
+    def __post_init__(self) -> None:
+        self._network = self.start if isinstance(self.start, Network) else self.start.network
         self._lock = threading.Lock()
-        self._last_wanted = restarts
+        self._last_wanted = self.restarts
         self._running: dict[int, Run] = {}
         self._summaries: dict[int, RunSummary] = {}
         self._best: tuple[tuple[float, ...], Run, Result] | None = None
 
-    def _suits_parallel_runs(self) -> bool:
-        work = self._task.method.step_work(self._network._layout, self._task.examples.count)
-        return (
-            work < _SMALL_STEP
-            and self._callback is None
-            and isinstance(self._task.examples, Examples)
-        )
-
-    def run(self, deadline: float = math.inf) -> Result:
+    def run(
+        self,
+        threads: int,
+        deadline: float = math.inf,
+        callback: Listener | None = None,
+        on_burst: Callable[[int, float], None] | None = None,
+        checkpoint: Checkpoint | None = None,
+    ) -> Result:
         """`deadline` is on the clock of `time.monotonic`. `Stop.seconds` may bring it forward."""
-        seconds = self._task.stop.seconds
+        layout, seconds = self._network._layout, self.stop.seconds
+        self.method.require_memory(layout, threads)
+        self._callback, self._on_burst, self._checkpoint = callback, on_burst, checkpoint
         self._deadline = deadline if seconds is None else min(deadline, time.monotonic() + seconds)
+        side_by_side = (
+            self.restarts
+            and callback is None
+            and isinstance(self.examples, Examples)
+            and self.method.step_work(layout, self.examples.count) < _SMALL_STEP
+        )
+        self._workers = min(threads, self.restarts + 1) if side_by_side else 1
+        self._threads = threads // self._workers
         try:
-            if self._restarts:
-                run_jobs(self._restarts + 1, self._workers, self._attempt, self.cancel)
+            if self.restarts:
+                run_jobs(self.restarts + 1, self._workers, self._attempt, self.cancel)
             else:
                 self._attempt(0)
         except _core.BadData:
-            self._task.examples.explain()
-            if self._task.validation:
-                self._task.validation.explain()
+            self.examples.explain()
+            if self.validation:
+                self.validation.explain()
             raise
         if self._best is None:
             raise _core.Cancelled("training was cancelled")
         result = self._best[2]
-        if self._restarts:
+        if self.restarts:
             runs = tuple(
                 run for n, run in sorted(self._summaries.items()) if n <= self._last_wanted
             )
@@ -102,18 +109,26 @@ class Training:
         """The best finished run or, after an interruption, the first unfinished one."""
         return self._best[1] if self._best else self._running.get(min(self._running, default=0))
 
+    def _start_of(self, number: int) -> Network | State:
+        if number == 0:
+            return self.start
+        return Network._wrap(self._network._layout, self._network._model.redrawn(self.seed, number))
+
     def _attempt(self, number: int) -> bool:
         """Make one run, and say whether more are wanted."""
-        key = f"{self._name}{number}"
-        start: Network | State | Snapshot | None = (
-            self._checkpoint.get(key) if self._checkpoint else None
+        key = f"{self.name}{number}"
+        run = Run(
+            self.examples,
+            self.validation,
+            self.method,
+            self.stop,
+            (self._checkpoint and self._checkpoint.get(key)) or self._start_of(number),
+            (self.seed + number * _SEED_STRIDE) % 2**64,
+            self._threads,
+            number,
+            self.monitor,
+            self.measure,
         )
-        if start is None and number > 0:
-            start = Network._wrap(
-                self._network._layout, self._network._model.redrawn(self._seed, number)
-            )
-        seed = (self._seed + number * 0x9E3779B97F4A7C15) % 2**64
-        run = Run(self._task, number, self._start if start is None else start, seed, self._threads)
         with self._lock:
             if number > self._last_wanted:
                 return False
@@ -126,8 +141,9 @@ class Training:
             return False
 
         summary = result.runs[0]
-        score = summary.validation_loss if self._task.validation else summary.loss
+        score = summary.validation_loss if self.validation else summary.loss
         won = result.reason is Reason.LOSS
+        # The first run to reach `Stop.loss` wins. If none does, the lowest loss wins.
         rank = (0, number) if won else (1, math.inf if math.isnan(score) else score, number)
         with self._lock:
             del self._running[number]

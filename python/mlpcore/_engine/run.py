@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,23 +18,12 @@ from mlpcore.steps import Adaptive, Fixed
 from mlpcore.stopping import Reason, Stop
 
 # A burst is long enough to hide Python's overhead, and short enough for Ctrl-C and progress bars.
-BURST_SECONDS = 0.05
+_BURST_SECONDS = 0.05
 _NO_LIMIT = 2**63 - 1
-_STATUS_REASONS = (None, Reason.STALLED, Reason.DIVERGED)
+_STATUS_REASONS = (None, Reason.STALLED, Reason.DIVERGED)  # the core's Trainer::Status
 
-
-class Task(NamedTuple):
-    """What all the runs of one training share."""
-
-    examples: ExampleSource
-    validation: ExampleSource | None
-    method: Method
-    stop: Stop
-    # Sees each iteration and returns True to end the run. What it keeps in the progress's notes
-    # is saved in checkpoints.
-    watcher: Callable[[Progress], bool] | None = None
-    # Without this, a run on batches measures no more than it must before and after it.
-    measure: bool = True
+# It sees each iteration, and returns True to end the run.
+Listener: TypeAlias = Callable[[Progress], Any]
 
 
 class Snapshot(NamedTuple):
@@ -42,16 +31,29 @@ class Snapshot(NamedTuple):
 
     state: State
     history: Array
-    ended: Reason | None  # only a reason that no change of limits could lift
+    ended: Reason | None  # None after a limit, since a later call may raise that limit
     notes: dict[str, Any]
 
 
 class Run:
+    """The arguments are as in `Training`. `number` is 0 for its first run, and counts restarts."""
+
     def __init__(
-        self, task: Task, number: int, start: Network | State | Snapshot, seed: int, threads: int
+        self,
+        examples: ExampleSource,
+        validation: ExampleSource | None,
+        method: Method,
+        stop: Stop,
+        start: Network | State | Snapshot,
+        seed: int,
+        threads: int,
+        number: int,
+        monitor: Listener | None,
+        measure: bool,
     ) -> None:
-        self.task, self.number = task, number
-        self.latest: tuple[float, ...] = ()  # loss, gradient norm, step and validation loss
+        self._method, self._stop, self._monitor, self._measure = method, stop, monitor, measure
+        self._number, self.validated = number, validation is not None
+        self.latest = (0.0, 0.0, 0.0, 0.0)  # loss, gradient norm, step and validation loss
         self.notes: dict[str, Any] = {}
         self._earlier: Array | None = None  # the history before a checkpoint
         self._earlier_iterations = 0
@@ -61,7 +63,6 @@ class Run:
             self._ended, self.notes = start.ended, dict(start.notes)
             start = start.state
         self.iterations = self._earlier_iterations
-        method = task.method
         if isinstance(start, Network):
             network, scalars, vectors = start, {}, {}
         else:
@@ -69,15 +70,15 @@ class Run:
             scalars, vectors = dict(start.scalars), start.vectors
         if method.l2 is not None:
             scalars["l2"] = method.l2
-        # A schedule spans this call's iterations, unless it is resuming one that reaches further.
-        end = scalars.get("iteration", 0) - self._earlier_iterations + (task.stop.iterations or 0)
+        # A rate schedule ends with this call's last iteration, or later if it was first set to.
+        end = scalars.get("iteration", 0) - self._earlier_iterations + (stop.iterations or 0)
         scalars["horizon"] = horizon = max(scalars.get("horizon", 0), end)
 
         self._layout, self._seed = network._layout, seed
         self.team = _core.Team(threads, True)
         settings = (network, method.criterion, method.summed, method.shuffle, self.team)
-        self._trainer = task.examples.objective(*settings).trainer(
-            task.validation.objective(*settings) if task.validation else None,
+        self._trainer = examples.objective(*settings).trainer(
+            validation.objective(*settings) if validation else None,
             network._model,
             method.for_core(self._layout, seed, horizon),
             scalars,
@@ -85,27 +86,27 @@ class Run:
         )
 
     def start(self) -> Reason | None:
-        self._trainer.start(self.task.measure and self._earlier is None)
+        self._trainer.start(self._measure and self._earlier is None)
         self._read_latest()
         if self._earlier is not None:
             self.latest = tuple(self._earlier[:, -1])
-        elif self.task.measure and not math.isfinite(self.latest[0] + self.latest[1]):
+        elif self._measure and not math.isfinite(self.latest[0] + self.latest[1]):
             self._ended = Reason.DIVERGED
         return self._reason()
 
     def advance(self, seconds: float, single: bool) -> Reason | None:
-        stop, watcher = self.task.stop, self.task.watcher
+        stop, monitor = self._stop, self._monitor
         left = _NO_LIMIT if stop.iterations is None else stop.iterations - self.iterations
         status = self._trainer.advance(
-            1 if single or watcher else left,
-            min(seconds, BURST_SECONDS),
+            1 if single or monitor else left,
+            min(seconds, _BURST_SECONDS),
             -math.inf if stop.loss is None else stop.loss,
             -math.inf if stop.gradient is None else stop.gradient,
             stop.patience or _NO_LIMIT,
         )
         self._ended = _STATUS_REASONS[status]
         self._read_latest()
-        if watcher and not self._ended and self.report_to(watcher):
+        if monitor and not self._ended and self.report_to(monitor):
             self._ended = Reason.PATIENCE
         return self._reason()
 
@@ -116,19 +117,15 @@ class Run:
         self.latest = latest[2:]
 
     def _reason(self) -> Reason | None:
-        return self._ended or self.task.stop.met(
+        return self._ended or self._stop.met(
             self.iterations, self._since_best, self.latest[0], self.latest[1]
         )
 
-    def report_to(self, listener: Callable[[Progress], Any]) -> bool:
-        loss, gradient_norm, step, held_out = self.latest
+    def report_to(self, listener: Listener) -> bool:
         progress = Progress(
-            self.number,
+            self._number,
             self.iterations,
-            loss,
-            gradient_norm,
-            step,
-            held_out,
+            *self.latest,
             self._layout,
             self._trainer,
             self.notes,
@@ -147,7 +144,7 @@ class Run:
 
     def _state(self) -> State:
         network = Network._wrap(self._layout, self._trainer.model())
-        return State(network, self.task.method.label, self._seed, *self._trainer.state())
+        return State(network, self._method.label, self._seed, *self._trainer.state())
 
     def snapshot(self) -> Snapshot:
         return Snapshot(self._state(), self.history(), self._ended, dict(self.notes))
@@ -155,11 +152,9 @@ class Run:
     def result(self, reason: Reason) -> Result:
         table, state = self.history(), self._state()
         history = History(table[0], table[1], table[2], table[3])
-        loss = self._trainer.best_loss() if self.task.measure else self.latest[0]
-        held_out = (
-            float(np.fmin.reduce(history.validation_loss)) if self.task.validation else math.nan
-        )
-        summary = RunSummary(loss, held_out, self.iterations, reason)
+        loss = self._trainer.best_loss() if self._measure else self.latest[0]
+        validation_loss = float(np.fmin.reduce(table[3])) if self.validated else math.nan
+        summary = RunSummary(loss, validation_loss, self.iterations, reason)
         return Result(
             self.best_network(),
             loss,
@@ -178,13 +173,13 @@ class Run:
         return f"Stopped after {self.iterations} iterations: {_CAUSES[reason]}."
 
     def _divergence_message(self) -> str:
-        step = self.task.method.step
+        step = self._method.step
         if self.iterations == 0:
             return (
                 "Training diverged before the first step: the loss or its gradient overflows "
                 f"{self._layout.dtype}. The data or the weights are too large; scale them."
             )
-        if isinstance(step, Fixed) and self.task.method.direction.rules:
+        if isinstance(step, Fixed) and self._method.direction.rules:
             cause = (
                 f"The step is too large: lower its rate from {step.block_rates(self._layout)[0]:g}"
             )

@@ -12,7 +12,6 @@ import numpy as np
 
 from mlpcore._base.parallel import run_jobs
 from mlpcore._engine.restarts import Training
-from mlpcore._engine.run import Task
 from mlpcore.network import Network
 from mlpcore.result import Result, State
 from mlpcore.stopping import Reason
@@ -23,14 +22,6 @@ if TYPE_CHECKING:
 
 # A checkpoint stays valid when these change.
 _FREE_TO_CHANGE = ("max_iter", "max_time", "stop", "n_jobs", "verbose", "checkpoint")
-
-
-class Job(NamedTuple):
-    name: str
-    task: Task
-    start: Network | State
-    seed: int
-    restarts: int = 0
 
 
 class Outcome(NamedTuple):
@@ -75,27 +66,17 @@ class Fitting:
 
         self.on_burst = stack.enter_context(progress_bar(None))
 
-    def run(self, jobs: Sequence[Job]) -> list[Result]:
-        """The results in order. Jobs after the first are left out once the time is up."""
-        workers = min(self.threads, len(jobs))
-        trainings = [
-            Training(
-                job.task,
-                job.start,
-                job.seed,
-                self.threads // workers,
-                job.restarts,
-                on_burst=self.on_burst,
-                checkpoint=self.checkpoint,
-                name=job.name,
-            )
-            for job in jobs
-        ]
+    def run(self, trainings: Sequence[Training]) -> list[Result]:
+        """The results in order. Trainings after the first are left out once the time is up."""
+        workers = min(self.threads, len(trainings))
+        threads, deadline = self.threads // workers, self.started + self.budget
         self.trainings += trainings
         results: dict[int, Result] = {}
 
         def run_one(number: int) -> bool:
-            result = results[number] = trainings[number].run(self.started + self.budget)
+            result = results[number] = trainings[number].run(
+                threads, deadline, on_burst=self.on_burst, checkpoint=self.checkpoint
+            )
             if result.reason is Reason.DIVERGED:
                 raise ValueError(result.message)
             return self.seconds_left > 0
@@ -104,7 +85,7 @@ class Fitting:
             for training in trainings:
                 training.cancel()
 
-        run_jobs(len(jobs), workers, run_one, cancel)
+        run_jobs(len(trainings), workers, run_one, cancel)
         return [results[number] for number in sorted(results)]
 
     def salvage(self) -> Outcome | None:
@@ -115,8 +96,7 @@ class Fitting:
         if not runs:
             return None
         losses = [
-            np.nanmin(run.history()[3 if run.task.validation else 0], initial=np.inf)
-            for run in runs
+            np.nanmin(run.history()[3 if run.validated else 0], initial=np.inf) for run in runs
         ]
         runs = [run for run, loss in zip(runs, losses, strict=True) if loss <= 1.25 * min(losses)]
         furthest = runs[0].iterations

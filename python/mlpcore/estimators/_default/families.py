@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlpcore._base.arrays import Array
-from mlpcore._engine.method import Method
+from mlpcore._engine.method import Method, lm_row_work
 from mlpcore.directions import Adam
 from mlpcore.estimators._data import Problem
 from mlpcore.layout import Layout
@@ -134,7 +134,7 @@ def designs_for(problem: Problem, rows: int) -> list[Design]:
 def _lm_design(problem: Problem, all_rows: int) -> Design | None:
     """None where Levenberg-Marquardt cannot take the loss, or would cost too much."""
     layout = _tanh_layout(problem, 12, 12)
-    row_work = layout.parameter_count**2 * (1 + problem.outputs / 8) / 2
+    row_work = lm_row_work(layout.parameter_count, problem.outputs)
     rows = min(all_rows, int(_LM_WORK / row_work))
     if problem.loss != "squared" or layout.parameter_count > 700 or rows < min(all_rows, 1000):
         return None

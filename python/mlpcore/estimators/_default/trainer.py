@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mlpcore._base.arrays import Array
-from mlpcore._engine.run import Task
+from mlpcore._engine.restarts import Training
 from mlpcore.estimators._data import Data, Problem
 from mlpcore.estimators._default import blending
 from mlpcore.estimators._default.families import Design
 from mlpcore.estimators._default.plan import Fold, Plan, make_plan
-from mlpcore.estimators._fitting import Fitting, Job, Outcome, describe
+from mlpcore.estimators._fitting import Fitting, Outcome, describe
 from mlpcore.network import Network
 from mlpcore.result import Result
 from mlpcore.stopping import Reason
@@ -99,13 +99,15 @@ class _FoldTrainer:
         wanted = [(each, fold) for fold in range(len(first.results), folds) for each in families]
         if not wanted:
             return
-        results = self._fitting.run([self._job(family.design, fold) for family, fold in wanted])
+        results = self._fitting.run(
+            [self._training(family.design, fold) for family, fold in wanted]
+        )
         for (family, _), result in zip(wanted, results, strict=False):
             too_late = result.iterations == 0 and result.reason is Reason.SECONDS
             if not too_late or not first.results:  # the model needs one network, trained or not
                 family.results.append(result)
 
-    def _job(self, design: Design, number: int) -> Job:
+    def _training(self, design: Design, number: int) -> Training:
         chosen, held_out = self._folds[number]
         seed = 16 * self._fitting.seed + number
         if design.rows < len(chosen):
@@ -113,8 +115,11 @@ class _FoldTrainer:
         data = (self._smoothed if design.family else self._data).take(chosen)
         stop = design.stop if held_out else replace(design.stop, patience=None)
         validation = held_out.examples(design.layout) if held_out else None
-        task = Task(data.examples(design.layout), validation, design.method, stop, measure=False)
-        return Job(f"{design.name}{number}-", task, design.network(seed, self._output_bias), seed)
+        examples, start = data.examples(design.layout), design.network(seed, self._output_bias)
+        name = f"{design.name}{number}-"
+        return Training(
+            examples, validation, design.method, stop, start, seed, measure=False, name=name
+        )
 
 
 def _smoothed(data: Data, prior: Array) -> Data:

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from mlpcore._base.checks import choice, flag, integer, number
-from mlpcore._engine.method import Method, check_stop
+from mlpcore._engine.method import Method, check_stop, lm_work
 from mlpcore.directions import DIRECTIONS, LM, Adam, Direction, Momentum
 from mlpcore.layout import Layout
 from mlpcore.network import Network
@@ -60,7 +60,7 @@ _FOR_BATCHES = (
 )
 
 # The multiply-adds of one iteration up to which `auto` takes a second-order solver.
-_LM_WORK = 1e9
+_LM_WORK = 1.5e9
 _LBFGS_WORK = 3e6
 
 
@@ -142,8 +142,7 @@ class Settings:
             self._choose_by_size(parameters, rows, outputs, loss)
 
     def _choose_by_size(self, parameters: int, rows: int, outputs: int, loss: Any) -> None:
-        lm_work = parameters**2 * (rows * (1 + outputs / 8) / 3 + parameters / 2)
-        if loss == "squared" and lm_work <= _LM_WORK:
+        if loss == "squared" and lm_work(parameters, rows, outputs) <= _LM_WORK:
             self.solver = "lm"
             self._given.setdefault("alpha", "auto")
         elif parameters * rows <= _LBFGS_WORK:

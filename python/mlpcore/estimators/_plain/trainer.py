@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 from mlpcore._base.arrays import Array
 from mlpcore._engine.method import Method
-from mlpcore._engine.run import Task
+from mlpcore._engine.restarts import Training
 from mlpcore.estimators._data import Problem
-from mlpcore.estimators._fitting import Fitting, Job, Outcome, describe
+from mlpcore.estimators._fitting import Fitting, Outcome, describe
 from mlpcore.estimators._plain.monitor import Monitor
 from mlpcore.estimators._plain.settings import Settings
 from mlpcore.layout import Layout
@@ -38,12 +38,22 @@ def fit_plain(
         starts = earlier.states
     restarts = 0 if earlier.report else settings.restarts
     measure = restarts > 0 or not method.batch_size
-    jobs = []
-    for number, network in enumerate(earlier.networks):
-        held_out = validation.examples(network.layout) if validation else None
-        task = Task(data.examples(network.layout), held_out, method, stop, monitor, measure)
-        jobs.append(Job(f"network{number}-", task, starts[number], fitting.seed, restarts))
-    results = fitting.run(jobs)
+    trainings = [
+        Training(
+            data.examples(network.layout),
+            validation.examples(network.layout) if validation else None,
+            method,
+            stop,
+            starts[number],
+            fitting.seed,
+            restarts,
+            monitor,
+            measure,
+            f"network{number}-",
+        )
+        for number, network in enumerate(earlier.networks)
+    ]
+    results = fitting.run(trainings)
 
     result, run = results[0], fitting.trainings[0].best_run()
     notes = run.notes if run else {}
@@ -58,7 +68,7 @@ def fit_plain(
     _join(earlier.report, report)
     networks = [result.network for result in results] + list(earlier.networks[len(results) :])
     exhausted = not settings.one_pass and report["stop_reason_"] == Reason.ITERATIONS
-    states = [result.state for result in results] if len(results) == len(jobs) else []
+    states = [result.state for result in results] if len(results) == len(trainings) else []
     return Outcome(networks, earlier.shares, report, exhausted, states)
 
 

@@ -1,6 +1,6 @@
 """A network's shape, and where each layer lies in its flat vector of parameters."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -102,7 +102,7 @@ def _widths(sizes: Any) -> tuple[int, ...]:
 def _activations(activation: Any, output: Any, layers: int) -> tuple[str, ...]:
     hidden_names = [name for name in ACTIVATION_RANGES if name != "softmax"]
     if isinstance(activation, str) or not isinstance(activation, Sequence):
-        activation = [checks.choice("activation", activation, hidden_names)] * (layers - 1)
+        activation = [_named("activation", activation, hidden_names)] * (layers - 1)
     elif len(activation) == layers and output is None:
         *activation, output = activation
     elif len(activation) != layers - 1:
@@ -111,9 +111,15 @@ def _activations(activation: Any, output: Any, layers: int) -> tuple[str, ...]:
             f"{activation!r}"
         )
     return (
-        *(checks.choice("activation", name, hidden_names) for name in activation),
-        checks.choice("output", "identity" if output is None else output, ACTIVATION_RANGES),
+        *(_named("activation", name, hidden_names) for name in activation),
+        _named("output", "identity" if output is None else output, ACTIVATION_RANGES),
     )
+
+
+def _named(role: str, name: Any, options: Collection[str]) -> str:
+    """scikit-learn calls the sigmoid "logistic"."""
+    is_logistic = isinstance(name, str) and name == "logistic"
+    return "sigmoid" if is_logistic else checks.choice(role, name, options)
 
 
 def _dtype_name(dtype: Any) -> str:

@@ -26,8 +26,8 @@ class Network:
     sizes : sequence of int
         The number of inputs, then the number of units in each layer.
     activation : str or sequence of str
-        For the hidden layers, or one for each: "sigmoid", "tanh", "relu", "leaky_relu", "silu",
-        "softplus", "softsign", "exp", "sine" or "identity".
+        For the hidden layers, or one for each: "sigmoid" (or "logistic"), "tanh", "relu",
+        "leaky_relu", "silu", "softplus", "softsign", "exp", "sine" or "identity".
     output : str, default "identity"
         The last layer's activation: any of those, or "softmax".
     slope : float

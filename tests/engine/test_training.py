@@ -186,3 +186,8 @@ def test_adams_schedule_is_that_of_fixed(sine):
     assert (trained(adam, Fixed(0.01)) == trained("adam", fixed)).all()
     with pytest.raises(ValueError, match="both have a schedule"):
         trained(adam, fixed)
+
+
+def test_logistic_is_the_sigmoid():
+    assert Network([2, 3, 1], "logistic", "logistic").activations == ("sigmoid", "sigmoid")
+    assert Network([2, 3, 3, 1], ["tanh", "logistic"]).activations[1] == "sigmoid"

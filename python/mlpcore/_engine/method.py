@@ -1,6 +1,6 @@
 """A direction, a step rule and a loss, checked as a whole and put in the core's terms."""
 
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from mlpcore import _core
 from mlpcore._base import checks
@@ -61,14 +61,7 @@ class Method(NamedTuple):
 
     @property
     def scheduled(self) -> bool:
-        return self._schedule_holder() is not None
-
-    def _schedule_holder(self) -> Fixed | Adam | None:
-        """`Adam(schedule=...)` is another way to write `Fixed(schedule=...)`."""
-        for settings in (self.step, self.direction):
-            if isinstance(settings, (Fixed, Adam)) and settings.schedule != "constant":
-                return settings
-        return None
+        return bool(_scheduled(self.step, self.direction))
 
     def for_core(self, layout: Layout, seed: int, horizon: float) -> _core.Method:
         numbers = {name: value or 0 for name, value in vars(self.direction).items()}
@@ -76,7 +69,7 @@ class Method(NamedTuple):
         rule: dict[str, Any] = vars(self.step)
         rates = []
         if isinstance(self.step, Fixed):
-            holder = self._schedule_holder() or self.step
+            holder = (_scheduled(self.step, self.direction) or [self.step])[0]
             shape = SCHEDULES.index(holder.schedule)
             rule = {"schedule": shape, "warmup": holder.warmup, "horizon": horizon}
             rates = self.step.block_rates(layout)
@@ -136,6 +129,11 @@ def is_summed(reduction: Any) -> bool:
     return checks.choice("reduction", reduction, ("mean", "sum")) == "sum"
 
 
+def _scheduled(*settings: Any) -> list[Any]:
+    """Those that have a rate schedule. Adam's is another way to write that of `Fixed`."""
+    return [each for each in settings if getattr(each, "schedule", "constant") != "constant"]
+
+
 def _step_for(direction: Direction, step: Any, batch_size: int) -> StepRule:
     if batch_size and direction.batch_step is None:
         raise ValueError(
@@ -166,9 +164,6 @@ def _step_for(direction: Direction, step: Any, batch_size: int) -> StepRule:
             f"the {given} step rule compares losses over all rows, so it cannot be used with "
             f"batch_size={batch_size}; use Fixed"
         )
-    if isinstance(direction, Adam) and "constant" not in (
-        direction.schedule,
-        cast(Fixed, rule).schedule,
-    ):
+    if len(_scheduled(rule, direction)) > 1:
         raise ValueError("Adam and Fixed both have a schedule; give it to Fixed alone")
     return rule

@@ -154,16 +154,17 @@ def train(
             raise ValueError(
                 f"Dask arrays are trained on all rows at once, got batch_size={batch_size}"
             )
-        held_out = None
+        validation_examples = None
         if validation is not None:
-            held_out = _examples(stack, layout, *validation, None, VALIDATION_NAMES)
-        work = math.inf if restarts or held_out else method.step_work(layout, examples.count)
+            validation_examples = _examples(stack, layout, *validation, None, VALIDATION_NAMES)
+        only_steps = not restarts and validation is None  # then tiny steps need no second thread
+        work = method.step_work(layout, examples.count) if only_steps else math.inf
         store = on_burst = None
         if checkpoint is not None:
             from mlpcore._engine.checkpoint import Checkpoint
 
             start = digest((resume.network if resume else network).parameters)
-            data = examples.digest() + (held_out.digest() if held_out else "")
+            data = examples.digest() + (validation_examples.digest() if validation_examples else "")
             settings = {
                 "network": layout,
                 "starting weights": start,
@@ -177,7 +178,9 @@ def train(
             on_burst = stack.enter_context(
                 progress_bar(stop.iterations and stop.iterations * (restarts + 1))
             )
-        training = Training(examples, held_out, method, stop, resume or network, seed, restarts)
+        training = Training(
+            examples, validation_examples, method, stop, resume or network, seed, restarts
+        )
         result = training.run(thread_count(threads, work), math.inf, callback, on_burst, store)
     if result.reason is Reason.DIVERGED:
         warnings.warn(

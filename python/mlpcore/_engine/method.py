@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from mlpcore import _core
 from mlpcore._base import checks
 from mlpcore._base.machine import require_memory
-from mlpcore.directions import DIRECTIONS, LBFGS, LM, Adam, Direction
+from mlpcore.directions import DIRECTIONS, LBFGS, LM, Direction
 from mlpcore.layout import Layout
 from mlpcore.losses import Criterion, criterion_for
 from mlpcore.steps import SCHEDULES, STEP_RULES, Fixed, StepRule

@@ -23,7 +23,7 @@ from mlpcore import (
     Network,
     Stop,
 )
-from mlpcore._base import container
+from mlpcore._engine import container
 from oracles import exactly
 
 # Written by the first release. They must load in every later one, so never write them again.

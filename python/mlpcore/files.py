@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from mlpcore._base import container
 from mlpcore._base.arrays import Array
 from mlpcore._base.atomic import PathLike
+from mlpcore._engine import container
 from mlpcore.directions import DIRECTIONS
 from mlpcore.losses import Huber, Quantile
 from mlpcore.network import Network
-from mlpcore.predictor import Predictor, Target
-from mlpcore.preprocessing import Column, Encoding, Schema
+from mlpcore.predictor import Predictor
+from mlpcore.preprocessing import Column, Encoding, Schema, Target
 from mlpcore.steps import STEP_RULES
 from mlpcore.stopping import Stop
 

@@ -12,37 +12,15 @@ import numpy as np
 
 from mlpcore import _core
 from mlpcore._base import checks
-from mlpcore._base.arrays import Array, is_sparse, pieces
+from mlpcore._base.arrays import Array, is_sparse
 from mlpcore.network import Network
-from mlpcore.preprocessing import Encoding, Schema
+from mlpcore.preprocessing import Encoding, Schema, Target
+from mlpcore.preprocessing.targets import TASKS
 
 if TYPE_CHECKING:
     from mlpcore.estimators import MLPClassifier, MLPRegressor
 
-TASKS = ("regression", "classification", "multilabel")
 _DENSE_CELLS = 2**22  # of a sparse table at a time, where the encoding fills in its zeros
-
-
-@dataclass(frozen=True, eq=False)
-class Target:
-    """What the networks' outputs mean.
-
-    Attributes
-    ----------
-    task : "regression", "classification" or "multilabel"
-    classes : array or None
-        The labels. With two of them and one output, that output is the second's probability.
-    center, scale : arrays of shape (outputs,)
-        A regression's prediction is output * scale + center. They are 0 and 1 for other tasks.
-    flat : bool
-        Whether a regression predicts shape (rows,), not (rows, 1).
-    """
-
-    task: str
-    classes: Array | None
-    center: Array
-    scale: Array
-    flat: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +57,7 @@ class Predictor:
     def __post_init__(self) -> None:
         target, inputs = self.target, len(self.encoding.source)
         checks.choice("task", target.task, TASKS)
-        outputs = len(target.scale)
+        outputs = target.outputs
         labels = outputs if target.classes is None else len(target.classes)
         if not (
             len(self.networks) == len(self.shares) > 0
@@ -142,9 +120,9 @@ class Predictor:
 
     def to_estimator(self) -> MLPClassifier | MLPRegressor:
         """A fitted scikit-learn estimator with this model, for a pipeline or more training."""
-        import mlpcore
+        from mlpcore import estimators  # the one import from a higher layer
 
-        kind: type[MLPClassifier | MLPRegressor] = getattr(mlpcore, self.estimator_name)
+        kind: type[MLPClassifier | MLPRegressor] = getattr(estimators, self.estimator_name)
         estimator = kind(**self.settings)
         report = copy.deepcopy(self.report)  # training adds to its curves
         estimator._adopt(replace(self, report=report))
@@ -175,7 +153,7 @@ class Predictor:
         try:
             parts = [self._blend(part, threads) for part in self._parts(table)]
         except _core.BadData:
-            explain_bad_table(table, self.schema)
+            self.schema.explain(table)
             raise
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
@@ -199,22 +177,3 @@ class Predictor:
             weighted = np.multiply(outputs, share, dtype=np.float64)
             total = weighted if total is None else np.add(total, weighted, out=total)
         return np.asarray(total)
-
-
-def explain_bad_table(table: Any, schema: Schema) -> None:
-    """Raise for the value that made the networks' inputs overflow."""
-    advice = "which is too large; NaN marks a missing value"
-    if is_sparse(table):
-        raise ValueError(
-            f"X holds {np.nanmax(abs(table.tocsr().data))} (infinity or the like), {advice}"
-        ) from None
-    worst = (0.0, 0, 0)
-    for first, piece in pieces(table):
-        sizes = np.nan_to_num(abs(piece.astype(np.float64)), posinf=np.inf)
-        row, column = map(int, np.unravel_index(sizes.argmax(), sizes.shape))
-        worst = max(worst, (sizes[row, column], first + row, column), key=lambda found: found[0])
-    _, row, column = worst
-    value = "infinity" if np.isinf(worst[0]) else table[row, column]
-    raise ValueError(
-        f"X has {value} at row {row} of column {schema.names[column]!r}, {advice}"
-    ) from None

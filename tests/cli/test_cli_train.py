@@ -14,7 +14,7 @@ import pytest
 import mlpcore
 from mlpcore import Adaptive, Fixed, Huber, Momentum, Parabolic, Stop
 from mlpcore.cli import main
-from mlpcore.cli.settings import Settings
+from mlpcore.cli.settings import ModelFlags
 from mlpcore.directions import DIRECTIONS
 from mlpcore.steps import STEP_RULES
 from test_cli_support import QUICK, document, error, flats, ok
@@ -48,9 +48,9 @@ def test_says_how_it_read_each_column_and_beats_the_baseline():
     assert mlpcore.load("model.safetensors").schema.columns[1].categories == ("007", "012", "310")
 
 
-def test_the_default_is_the_recipe():
+def test_the_default_is_the_default_model():
     found = document(f"{PRICE} --no-refit")
-    assert mlpcore.load("model.safetensors").report["recipe_"]
+    assert mlpcore.load("model.safetensors").report["default_model_"]
     assert found["scores"]["model"]["r2"] > 0.9
 
 
@@ -161,21 +161,21 @@ def test_flags_override_the_config_key_by_key():
     }
     assert {name: model.settings[name] for name in expected} == expected
     assert (model.networks[0].sizes[1:], model.report["n_iter_"]) == ((6, 2, 1), 7)
-    assert Settings(Path("run.toml"), step=["parabolic"]).parameters()["step"] == Parabolic()
+    assert ModelFlags(Path("run.toml"), step=["parabolic"]).parameters()["step"] == Parabolic()
 
 
 def test_flags_take_lists():
     ok(f"{PRICE} --layers 3 --step fixed,rate=[0.1,0.2] --batch-size 16 --stop iterations=2")
     settings = mlpcore.load("model.safetensors").settings
     assert (settings["step"], settings["batch_size"]) == (Fixed([0.1, 0.2]), 16)
-    assert Settings(activation="relu,tanh").parameters()["activation"] == ["relu", "tanh"]
+    assert ModelFlags(activation="relu,tanh").parameters()["activation"] == ["relu", "tanh"]
 
 
 @pytest.mark.parametrize("kind", [*DIRECTIONS.values(), *STEP_RULES.values()])
 def test_every_python_field_is_a_setting(kind):
     text = ",".join([kind.name, *(f"{field.name}={field.default}" for field in fields(kind))])
     flag = "direction" if kind.name in DIRECTIONS else "step"
-    assert kind() in Settings(**{flag: [text]}).parameters().values()
+    assert kind() in ModelFlags(**{flag: [text]}).parameters().values()
 
 
 @pytest.mark.parametrize(

@@ -200,7 +200,7 @@ def test_early_stopping_on_the_users_rows(solver, rng):
     assert_allclose(model.to_predictor().encoding.center, X[:200].mean(axis=0))
 
 
-def test_the_recipe_uses_the_users_validation_rows():
+def test_the_default_model_uses_the_users_validation_rows():
     model = MLPRegressor(random_state=0).fit(X, VALUES, X_val=X, y_val=80 - VALUES)
     assert model.score(X, VALUES) < 0.9  # the earliest weights suited those rows best
 
@@ -248,7 +248,7 @@ def test_partial_fit_keeps_its_classes_and_its_model():
     assert model.classes_.tolist() == ["a", "b", "c"]
 
 
-def test_partial_fit_does_not_discard_a_fitted_recipe():
+def test_partial_fit_does_not_discard_a_fitted_default_model():
     model = MLPRegressor(random_state=0).fit(X, VALUES).partial_fit(X[:20], VALUES[:20])
     assert model.score(X, VALUES) > 0.99
 
@@ -338,7 +338,7 @@ def test_stop_and_restarts_reach_the_engine():
     assert (model.stop_reason_, model.loss_curve_[-2] > 0.01 >= model.loss_) == ("loss", True)
 
 
-def test_the_recipe(capfd):
+def test_the_default_model(capfd):
     inputs, y = sk_datasets.make_classification(
         3000, 8, n_informative=5, n_classes=3, flip_y=0.2, random_state=0
     )
@@ -358,7 +358,7 @@ def test_the_recipe(capfd):
         model.coefs_  # noqa: B018
 
 
-def test_the_recipe_takes_second_order_networks_where_they_win():
+def test_the_default_model_takes_second_order_networks_where_they_win():
     model = MLPRegressor(random_state=0).fit(X[:250], VALUES[:250])
     assert 1 - model.score(X[250:], VALUES[250:]) < 3e-4
     assert "tanh" in {network.activations[0] for network in model.networks_}

@@ -24,8 +24,7 @@ from mlpcore.export.activations import ACTIVATIONS
 from mlpcore.export.onnx import model as onnx_model
 from mlpcore.files import as_model
 from mlpcore.layout import ACTIVATION_RANGES
-from mlpcore.predictor import Target
-from mlpcore.preprocessing import Column, Encoding, FeatureKind, Schema
+from mlpcore.preprocessing import Column, Encoding, FeatureKind, Schema, Target
 
 COMPILERS = [c for c in ("gcc", "clang") if shutil.which(c)] or list(filter(shutil.which, ["cc"]))
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
@@ -242,7 +241,7 @@ def test_waves(check, waves, dtype):
     check(network, random_rows(network))
 
 
-@pytest.mark.parametrize("plain", [True, False], ids=["plain", "recipe"])
+@pytest.mark.parametrize("plain", [True, False], ids=["plain", "default"])
 @pytest.mark.parametrize("task", TASKS)
 def test_estimator(check, task, plain):
     check(fitted(task, plain), new_rows())

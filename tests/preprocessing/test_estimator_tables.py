@@ -43,7 +43,7 @@ def make_frame(rows=400):
 FRAME, Y = make_frame()
 
 
-@pytest.fixture(scope="module", params=[{}, {"hidden_layer_sizes": 6}], ids=["recipe", "plain"])
+@pytest.fixture(scope="module", params=[{}, {"hidden_layer_sizes": 6}], ids=["default", "plain"])
 def model(request):
     return MLPRegressor(random_state=0, **request.param).fit(FRAME[:300], Y[:300])
 

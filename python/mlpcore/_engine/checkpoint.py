@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from mlpcore._base import container
 from mlpcore._base.atomic import PathLike
+from mlpcore._engine import container
 from mlpcore._engine.run import Snapshot
 from mlpcore.result import State
 from mlpcore.stopping import Reason

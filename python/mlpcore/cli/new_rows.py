@@ -10,7 +10,6 @@ from mlpcore.cli.reading import (
     Reading,
     find_columns,
     headerless_width,
-    kind_of,
     numbered_names,
     refuse_infinity,
 )
@@ -18,6 +17,7 @@ from mlpcore.cli.saved import Saved
 from mlpcore.network import Network
 from mlpcore.predictor import Predictor
 from mlpcore.preprocessing import FeatureKind
+from mlpcore.preprocessing.kinds import stored_kind
 from mlpcore.tables import match_columns
 
 
@@ -119,7 +119,7 @@ def _in_order(
 def _check_cells(path: Path, X: Frame, saved: Saved) -> None:
     refuse_infinity(path, X)
     for column in saved.schema.columns:
-        if kind_of(X[column.name]) != column.kind:
+        if stored_kind(X[column.name]) != column.kind:
             raise ValueError(
                 f"--types cannot change {column.name!r}, which was {column.kind} in training"
             )

@@ -88,12 +88,6 @@ def headerless_width(frame: Frame) -> int:
     return max(map(int, numbers))
 
 
-def kind_of(cells: Any) -> str:
-    """A column's type, as `--types` names it."""
-    kinds = {"b": "boolean", "M": "date", "i": "number", "f": "number"}
-    return kinds.get(cells.dtype.kind, "text")
-
-
 def refuse_infinity(path: Path, frame: Frame) -> None:
     for name, cells in frame.select_dtypes("float").items():
         if (infinite := cells.abs() == float("inf")).any():

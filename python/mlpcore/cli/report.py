@@ -18,8 +18,8 @@ from sklearn.metrics import ConfusionMatrixDisplay, PredictionErrorDisplay
 import mlpcore
 from mlpcore import plot
 from mlpcore._base.atomic import atomic_write
+from mlpcore.cli.dataset import Dataset
 from mlpcore.cli.output import heading, printable, shown
-from mlpcore.cli.problem import Problem
 from mlpcore.cli.scores import Scores
 from mlpcore.plot._axes import literal
 from mlpcore.predictor import Predictor
@@ -28,13 +28,13 @@ _MOST_CLASSES = 15  # that a confusion matrix can show legibly
 
 
 def write_report(
-    path: Path, problem: Problem, model: Predictor, scores: Scores | None, summary: list[str]
+    path: Path, dataset: Dataset, model: Predictor, scores: Scores | None, summary: list[str]
 ) -> None:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters |= {"shown": shown, "heading": heading}
     template = environment.from_string((files(__package__) / "report.html").read_text("utf-8"))
     page = template.render(
-        problem=problem,
+        dataset=dataset,
         summary=summary,
         scores=scores,
         pictures=[(caption, _as_svg(draw)) for caption, draw in _pictures(model, scores)],

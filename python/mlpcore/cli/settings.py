@@ -42,7 +42,7 @@ def table_flag(table: str, example: str, option: Callable[..., Any] = Option) ->
 
 
 @dataclass(frozen=True)
-class Settings:
+class ModelFlags:
     config: Annotated[
         Path | None, _either(help="A TOML file of these settings. Flags override it.")
     ] = None

@@ -1,4 +1,4 @@
-"""The course of a fit, shared by the classifier and the regressor."""
+"""From scikit-learn's `fit` to one of the two trainers, and back to fitted attributes."""
 
 from __future__ import annotations
 
@@ -7,30 +7,45 @@ import secrets
 import warnings
 from abc import ABC, abstractmethod
 from contextlib import ExitStack
-from typing import Any, Self, TypeAlias
+from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import check_array, check_random_state
 
-from mlpcore import _core
 from mlpcore._base import checks
-from mlpcore._base.arrays import Array, is_sparse
+from mlpcore._base.arrays import Array, digest, is_sparse
 from mlpcore._engine.examples import checked_weights, require_equal_rows
-from mlpcore.estimators._data import Data, Problem, Sample, Table
-from mlpcore.estimators._default.trainer import fit_recipe
+from mlpcore.estimators._data import Problem, Sample
+from mlpcore.estimators._default.trainer import DefaultTrainer
 from mlpcore.estimators._fitted import FittedMLP
 from mlpcore.estimators._fitting import Fitting, Outcome
-from mlpcore.estimators._plain.settings import Settings, wants_plain
-from mlpcore.estimators._plain.trainer import fit_plain
-from mlpcore.predictor import Predictor, Target, explain_bad_table
-from mlpcore.preprocessing import Schema
-from mlpcore.preprocessing.kinds import checked_table, fit_schema
-from mlpcore.preprocessing.scaling import robust_encoding, standard_encoding
+from mlpcore.estimators._plain.settings import PlainSettings, wants_plain
+from mlpcore.estimators._plain.trainer import PlainTrainer
+from mlpcore.predictor import Predictor
+from mlpcore.preprocessing import Schema, Target, cells
+from mlpcore.preprocessing.columns import as_array
+from mlpcore.preprocessing.kinds import fit_schema
 
-_SMALL_SPARSE_CELLS = 2**20  # a smaller sparse table is simply treated as dense
+_SMALL_SPARSE_CELLS = 2**20  # 8 MB when dense, and then its columns can be centred
 
 Given: TypeAlias = tuple[Any, Any, Any]  # X, y and the weights
+
+
+class Trainer(Protocol):
+    default_model: bool
+
+    def prepare(
+        self,
+        fitting: Fitting,
+        schema: Schema,
+        target: Target,
+        sample: Sample,
+        validation: Sample | None,
+    ) -> Problem:
+        """Fit the scaling of the inputs and the target, and encode the rows."""
+
+    def train(self, fitting: Fitting, problem: Problem) -> Outcome: ...
 
 
 class BaseMLP(FittedMLP, ABC):
@@ -65,53 +80,60 @@ class BaseMLP(FittedMLP, ABC):
     def _check_y(self, y: Any) -> Array: ...
 
     @abstractmethod
-    def _fit_target(self, y: Array, classes: Any, earlier: Target | None, recipe: bool) -> Target:
+    def _fit_target(self, y: Array, classes: Any, earlier: Target | None) -> Target:
         """What can be known of the target before the validation rows are set aside."""
 
-    def _scale_target(self, target: Target, sample: Sample, more_to_come: bool) -> Target:
-        return target
-
-    def _weigh(self, sample: Sample, training_y: Array, target: Target, one_pass: bool) -> Sample:
-        return sample
-
-    @abstractmethod
-    def _encode_y(self, y: Array, target: Target) -> Array: ...
-
-    @abstractmethod
-    def _output_and_loss(self, target: Target) -> tuple[str, Any]: ...
-
-    @abstractmethod
-    def _score_outputs(self, targets: Array, outputs: Array, weights: Array | None) -> float: ...
+    def _weigh(self, rows: Sample, training: Sample, target: Target) -> Sample:
+        return rows
 
     def _fit(self, given: Given, held_out: Given | None, classes: Any, one_pass: bool) -> Self:
         parameters = self._parameters()
         incremental = one_pass or checks.flag("warm_start", self.warm_start)
         earlier: Predictor | None = self.__dict__.get("_predictor") if incremental else None
-        settings = None
+        trainer: Trainer = DefaultTrainer(parameters)
         if incremental or wants_plain(parameters):
-            settings = Settings(parameters, incremental, one_pass)
+            settings = PlainSettings(parameters, incremental, one_pass)
+            trainer = PlainTrainer(settings, earlier, self._states if earlier else ())
         if incremental and self.checkpoint is not None:
             raise ValueError(
                 "checkpoint is for one whole fit; between warm starts or partial fits, use "
                 "mlpcore.save"
             )
         fitting = self._new_fitting(continuing=earlier is not None)
-        table = self._read(given, held_out, classes, earlier, settings)
+        schema, target, sample, validation = self._read(given, held_out, classes, earlier)
+
+        def keep(outcome: Outcome) -> None:
+            networks, shares = tuple(outcome.networks), tuple(outcome.shares)
+            report = {**outcome.report, "default_model_": trainer.default_model}
+            self._adopt(
+                Predictor(
+                    problem.schema,
+                    problem.encoding,
+                    networks,
+                    shares,
+                    problem.target,
+                    parameters,
+                    report,
+                )
+            )
+            self._states, self._seed = outcome.states, fitting.seed
 
         with ExitStack() as stack:
             if self.checkpoint is not None:
-                fitting.open_checkpoint(stack, self.checkpoint, table.digest(), parameters)
+                arrays = sample.arrays() + (validation.arrays() if validation else [])
+                data_digest = digest(np.array([repr(schema)]), *arrays)
+                fitting.open_checkpoint(stack, self.checkpoint, data_digest, parameters)
             if self.verbose:
                 fitting.show_progress(stack)
-            problem = self._prepare(table, earlier, settings, fitting)
-            recipe = earlier.report["recipe_"] if earlier else settings is None
+            problem = trainer.prepare(fitting, schema, target, sample, validation)
+            fitting.leave_time_to_train()
             try:
-                outcome = self._train(problem, earlier, settings, fitting)
+                outcome = trainer.train(fitting, problem)
             except KeyboardInterrupt:
                 if salvaged := fitting.salvage():
-                    self._keep(problem, salvaged, recipe, fitting.seed)
+                    keep(salvaged)
                 raise
-        self._keep(problem, outcome, recipe, fitting.seed)
+        keep(outcome)
         if outcome.out_of_iterations and (self.max_iter is not None or self.max_fun is not None):
             advice = "Training had not converged; raise the limit, or leave it unset."
             warnings.warn(f"{self.stop_message_} {advice}", ConvergenceWarning, stacklevel=3)
@@ -132,28 +154,18 @@ class BaseMLP(FittedMLP, ABC):
         return Fitting(seed, self._threads(), seconds)
 
     def _read(
-        self,
-        given: Given,
-        held_out: Given | None,
-        classes: Any,
-        earlier: Predictor | None,
-        settings: Settings | None,
-    ) -> Table:
-        X = given[0] if earlier else checked_table(given[0])
+        self, given: Given, held_out: Given | None, classes: Any, earlier: Predictor | None
+    ) -> tuple[Schema, Target, Sample, Sample | None]:
+        X, y, weights = given
+        X = X if earlier else _checked_table(X)
         schema = earlier.schema if earlier else fit_schema(X)
-        sample = self._sample(schema, (X, given[1], given[2]), ("X", "y"))
-        target = self._fit_target(
-            sample.y, classes, earlier.target if earlier else None, settings is None
-        )
-
-        def weighed(rows: Sample) -> Sample:
-            one_pass = settings is not None and settings.one_pass
-            return self._weigh(rows, sample.y, target, one_pass).without_weightless()
-
-        validation = (
-            weighed(self._sample(schema, held_out, ("X_val", "y_val"))) if held_out else None
-        )
-        return Table(schema, target, weighed(sample), validation)
+        sample = self._sample(schema, (X, y, weights), ("X", "y"))
+        target = self._fit_target(sample.y, classes, earlier.target if earlier else None)
+        validation = None
+        if held_out:
+            validation = self._sample(schema, held_out, ("X_val", "y_val"))
+            validation = self._weigh(validation, sample, target).without_weightless()
+        return schema, target, self._weigh(sample, sample, target).without_weightless(), validation
 
     def _sample(self, schema: Schema, given: Given, names: tuple[str, str]) -> Sample:
         X, y, weights = given
@@ -170,65 +182,12 @@ class BaseMLP(FittedMLP, ABC):
             weights = np.full(len(y), weights)
         return Sample(table, y, None if weights is None else checked_weights(weights, len(y)))
 
-    def _prepare(
-        self, table: Table, earlier: Predictor | None, settings: Settings | None, fitting: Fitting
-    ) -> Problem:
-        schema, target, sample, validation = table
-        if settings and settings.holds_out_rows() and not validation:
-            stratify = target.task == "classification"
-            sample, validation = sample.split(
-                settings["validation_fraction"], stratify, fitting.seed
-            )
-        graded, dtype = 0, "float32"
-        if earlier:
-            encoding, dtype = earlier.encoding, earlier.networks[0].layout.dtype
-        elif settings:
-            target = self._scale_target(target, sample, settings.one_pass)
-            encoding = standard_encoding(
-                schema, sample.table, sample.weights, settings.standardize, settings.one_pass
-            )
-            dtype = "float32" if sample.table.dtype == np.float32 else "float64"
-        else:
-            target = self._scale_target(target, sample, False)
-            encoding, graded = robust_encoding(schema, sample.table)
 
-        def encode(rows: Sample) -> Data:
-            try:
-                return Data.encode(
-                    encoding, rows, self._encode_y(rows.y, target), dtype, fitting.threads
-                )
-            except _core.BadData:
-                explain_bad_table(rows.table, schema)
-                raise
-
-        held_out = encode(validation) if validation else None
-        output, loss = self._output_and_loss(target)
-        return Problem(schema, encoding, target, encode(sample), held_out, graded, output, loss)
-
-    def _train(
-        self,
-        problem: Problem,
-        earlier: Predictor | None,
-        settings: Settings | None,
-        fitting: Fitting,
-    ) -> Outcome:
-        fitting.leave_time_to_train()
-        if settings is None:
-            return fit_recipe(fitting, problem, self.max_iter)
-        start = None
-        if earlier:
-            start = Outcome(earlier.networks, earlier.shares, earlier.report, states=self._states)
-        return fit_plain(fitting, problem, settings, start, self._score_outputs)
-
-    def _keep(self, problem: Problem, outcome: Outcome, recipe: bool, seed: int) -> None:
-        predictor = Predictor(
-            problem.schema,
-            problem.encoding,
-            tuple(outcome.networks),
-            tuple(outcome.shares),
-            problem.target,
-            self._parameters(),
-            {**outcome.report, "recipe_": recipe},
-        )
-        self._adopt(predictor)
-        self._states, self._seed = outcome.states, seed
+def _checked_table(X: Any) -> Any:
+    """A frame, a 2-D array or a CSR matrix, with at least one row and one column."""
+    if cells.is_frame(X):
+        if 0 in X.shape:
+            raise ValueError(f"X must have at least one row and one column, got shape {X.shape}")
+        return X
+    X = X if is_sparse(X) else as_array(X)
+    return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")

@@ -1,4 +1,4 @@
-"""Training rows in the networks' terms."""
+"""Training rows: a `Sample` as they were read, and `Data` once they are encoded."""
 
 from __future__ import annotations
 
@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlpcore import _core
-from mlpcore._base.arrays import COPY_LIMIT, Array, digest, is_sparse
+from mlpcore._base.arrays import COPY_LIMIT, Array, is_sparse
 from mlpcore._engine.examples import Examples, require_some_weight
 from mlpcore.layout import Layout
 from mlpcore.network import Network
-from mlpcore.predictor import Target
-from mlpcore.preprocessing import Encoding, Schema
+from mlpcore.preprocessing import Encoding, Schema, Target
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,10 @@ class Sample:
         require_some_weight(float(self.weights.sum()))
         return self if self.weights.all() else self.take(np.flatnonzero(self.weights))
 
+    def arrays(self) -> list[Any]:
+        """What a checkpoint's digest covers."""
+        return [self.table, self.y.astype(str) if self.y.dtype == object else self.y, self.weights]
+
     def split(self, fraction: float, stratify: bool, seed: int) -> tuple[Sample, Sample]:
         """Rows to train on, and a `fraction` of them to validate on."""
         rows = len(self.y)
@@ -50,22 +53,6 @@ class Sample:
         return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
 
 
-class Table(NamedTuple):
-    """All that the user gave, read and checked."""
-
-    schema: Schema
-    target: Target
-    training: Sample
-    validation: Sample | None
-
-    def digest(self) -> str:
-        arrays: list[Any] = [np.array([repr(self.schema)])]
-        for rows in filter(None, (self.training, self.validation)):
-            y = rows.y.astype(str) if rows.y.dtype == object else rows.y
-            arrays += [rows.table, y, rows.weights]
-        return digest(*arrays)
-
-
 @dataclass(frozen=True)
 class Data:
     """Encoded rows. A selection of them shares the memory of the whole."""
@@ -74,19 +61,6 @@ class Data:
     all_targets: Array
     all_weights: Array | None
     chosen: Array | None = None
-
-    @classmethod
-    def encode(
-        cls, encoding: Encoding, rows: Sample, targets: Array, dtype: str, threads: int
-    ) -> Data:
-        table = rows.table
-        if is_sparse(table) and not encoding.keeps_zeros:
-            table = table.toarray()
-        inputs = encoding.rows(table)
-        # A larger table is encoded again in each pass, so that it is never copied.
-        if not is_sparse(table) and inputs.shape[0] * inputs.shape[1] <= 2 * COPY_LIMIT:
-            inputs = _core.Rows(inputs.to_array(dtype == "float32", threads), None)
-        return cls(inputs, np.ascontiguousarray(targets, dtype), rows.weights)
 
     def take(self, chosen: Array) -> Data:
         return Data(
@@ -135,9 +109,39 @@ class Problem(NamedTuple):
     target: Target
     data: Data
     validation: Data | None
-    graded: int  # how many inputs, at the front, take more than two values
     output: str
     loss: Any
+    graded: int = 0  # how many inputs, at the front, take more than two values
+
+    @classmethod
+    def encode(
+        cls,
+        schema: Schema,
+        encoding: Encoding,
+        target: Target,
+        sample: Sample,
+        validation: Sample | None,
+        loss: Any,
+        dtype: str,
+        threads: int,
+    ) -> Problem:
+        def encoded(rows: Sample) -> Data:
+            targets, table = np.ascontiguousarray(target.encode(rows.y), dtype), rows.table
+            if is_sparse(table) and not encoding.keeps_zeros:
+                table = table.toarray()
+            try:
+                inputs = encoding.rows(table)
+                # A larger table is encoded again in each pass, so that it is never copied.
+                if not is_sparse(table) and math.prod(inputs.shape) <= 2 * COPY_LIMIT:
+                    inputs = _core.Rows(inputs.to_array(dtype == "float32", threads), None)
+            except _core.BadData:
+                schema.explain(table)
+                raise
+            return Data(inputs, targets, rows.weights)
+
+        held_out = encoded(validation) if validation else None
+        output, loss = target.output_and_loss(loss)
+        return cls(schema, encoding, target, encoded(sample), held_out, output, loss)
 
     @property
     def inputs(self) -> int:
@@ -145,7 +149,7 @@ class Problem(NamedTuple):
 
     @property
     def outputs(self) -> int:
-        return len(self.target.scale)
+        return self.target.outputs
 
 
 def deal(count: int, strata: Array | None, generator: np.random.Generator) -> Array:

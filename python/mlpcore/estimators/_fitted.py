@@ -60,7 +60,7 @@ class FittedMLP(MLPParameters):
 
     def _plain_network(self, wanted: str) -> Network:
         predictor = self.to_predictor()
-        if predictor.report["recipe_"]:
+        if predictor.report["default_model_"]:
             raise AttributeError(
                 f"{wanted} needs a plain network, but this model is the default average of "
                 "several (see networks_). Set hidden_layer_sizes to get one, as in "

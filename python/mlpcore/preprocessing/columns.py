@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mlpcore._base import checks
-from mlpcore._base.arrays import Array, is_sparse
+from mlpcore._base.arrays import Array, is_sparse, pieces
 from mlpcore.preprocessing import cells
 
 COLUMN_KINDS = ("number", "boolean", "date", "text")
@@ -76,6 +76,23 @@ class Schema:
         if table.shape[0] == 0:
             raise ValueError(f"X has no rows: its shape is {table.shape}")
         return table
+
+    def explain(self, table: Any) -> None:
+        """Raise for the value of a table of numbers that made the networks' inputs overflow."""
+        advice = "which is too large; NaN marks a missing value"
+        if is_sparse(table):
+            largest = np.nanmax(abs(table.tocsr().data))
+            raise ValueError(f"X holds {largest} (infinity or the like), {advice}") from None
+        largest, row, column = 0.0, 0, 0
+        for first, piece in pieces(table):
+            sizes = np.nan_to_num(abs(piece.astype(np.float64)), posinf=np.inf)
+            if sizes.max() > largest:
+                largest = sizes.max()
+                row, column = divmod(first * table.shape[1] + int(sizes.argmax()), table.shape[1])
+        value = "infinity" if np.isinf(largest) else table[row, column]
+        raise ValueError(
+            f"X has {value} at row {row} of column {self.names[column]!r}, {advice}"
+        ) from None
 
     def _from_columns(self, X: Any, owner: str) -> Array:
         names = column_names(X)

@@ -6,28 +6,16 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_array
 
-from mlpcore._base.arrays import is_sparse
-from mlpcore.preprocessing import Column, Schema, cells
-from mlpcore.preprocessing.columns import as_array, column_names, split_columns
+from mlpcore.preprocessing import cells
+from mlpcore.preprocessing.columns import Column, Schema, column_names, split_columns
 
-# Each category is an input of the networks. Rarer ones count as unseen, so an ID costs nothing.
+# Each category is an input of the networks. Rarer ones count as unseen, so that an ID adds none.
 MAX_CATEGORIES = 256
 _FEW_CATEGORIES = 32  # up to here, even a category of one row is kept
 
 # A leading zero marks a code, such as 007.
 _NUMBER = re.compile(r"\s*[-+]?(?!0\d)((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)\s*", re.IGNORECASE)
-
-
-def checked_table(X: Any) -> Any:
-    """A frame, a 2-D array or a CSR matrix, with at least one row and one column."""
-    if cells.is_frame(X):
-        if 0 in X.shape:
-            raise ValueError(f"X must have at least one row and one column, got shape {X.shape}")
-        return X
-    X = X if is_sparse(X) else as_array(X)
-    return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
 
 
 def fit_schema(X: Any) -> Schema:
@@ -36,6 +24,13 @@ def fit_schema(X: Any) -> Schema:
     if not named and X.dtype.kind in "fiub":
         return Schema(tuple(map(Column, names)), named)
     return Schema(tuple(map(_fit_column, names, split_columns(X))), named)
+
+
+def stored_kind(values: Any) -> str:
+    """The kind of a pandas column whose text has been parsed already, as by `read_table`."""
+    return {"b": "boolean", "M": "date", "i": "number", "f": "number"}.get(
+        values.dtype.kind, "text"
+    )
 
 
 def _fit_column(name: str, values: Any) -> Column:
@@ -50,7 +45,7 @@ def _fit_column(name: str, values: Any) -> Column:
     strays = [text for text in counts if not _NUMBER.fullmatch(text)]
     if not strays:
         return Column(name)
-    # Among many numbers a word is a mistake, but one such as 007 shows that all are codes.
+    # One word to 20 distinct numbers is a mistake. A code such as 007 shows that all are codes.
     if 20 * len(strays) <= len(counts) and not any(text.isdigit() for text in strays):
         raise ValueError(
             f"column {name!r} holds numbers, but also {strays[0]!r}: replace that with NaN if it "

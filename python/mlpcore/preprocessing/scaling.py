@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlpcore._base.arrays import Array, is_sparse, pieces
-from mlpcore.predictor import explain_bad_table
-from mlpcore.preprocessing import Encoding, FeatureKind, Schema
+from mlpcore.preprocessing.columns import Schema
+from mlpcore.preprocessing.encoding import Encoding, FeatureKind
 
-SQUASH = 3.0
+SQUASH = 3.0  # in quartile ranges: four standard deviations of a normal column
 _QUANTILE_CELLS = 2**22  # quantiles come from about this many cells
-_CACHED_CELLS = 2**16
-_FEW_ROWS = 8
+_CACHED_CELLS = 2**16  # half a megabyte of float64, so that a piece stays in the L2 cache
+_FEW_ROWS = 8  # the deviation of fewer rows can be far too small
 
 
 class Extent(NamedTuple):
-    """For each column. One with no values at all lies at 0."""
+    """The range of each column, which is 0 to 0 for one without values."""
 
     lowest: Array
     highest: Array
@@ -39,7 +39,7 @@ class Extent(NamedTuple):
 
     @property
     def varies(self) -> Array:
-        """By more than rounding."""
+        """Whether a column's values differ by more than rounding."""
         return np.asarray(self.highest / 2 - self.lowest / 2 > 2e-16 * self.size + 1e-300)
 
 
@@ -53,7 +53,7 @@ def mean_and_deviation(
     has_missing = extent.has_missing.any()
 
     def average(about: Array, squared: bool) -> Array:
-        """StandardScaler's running sums turn to NaN after a piece in which a column is empty."""
+        """By hand, since StandardScaler gives NaN after a piece in which a column is empty."""
         total, count = np.zeros(table.shape[1]), np.zeros(table.shape[1])
         for first, piece in pieces(table, _CACHED_CELLS):
             values = piece.astype(np.float64)
@@ -95,7 +95,7 @@ def standard_encoding(
 
 
 def robust_encoding(schema: Schema, table: Any) -> tuple[Encoding, int]:
-    """For the recipe. Also gives how many inputs, at the front, take more than two values."""
+    """For the default model. Also gives how many inputs, at the front, have over two values."""
     if is_sparse(table):
         return _sparse_encoding(schema, table, True), 0
     extent = _finite_extent(schema, table)
@@ -124,7 +124,7 @@ def _numbers(schema: Schema) -> list[int]:
 def _finite_extent(schema: Schema, table: Array) -> Extent:
     extent = Extent.of(table)
     if not (extent.size < 1e307).all():
-        explain_bad_table(table, schema)
+        schema.explain(table)
     return extent
 
 
@@ -134,7 +134,7 @@ def _sparse_encoding(schema: Schema, table: Any, standardize: bool) -> Encoding:
     largest = np.zeros(width)
     np.fmax.at(largest, table.indices, abs(table.data.astype(np.float64)))
     if np.isinf(largest).any():
-        explain_bad_table(table, schema)
+        schema.explain(table)
     scale = np.divide(1, largest, out=np.ones(width), where=standardize & (largest > 1e-300))
     return Encoding(
         width,

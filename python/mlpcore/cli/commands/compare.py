@@ -5,24 +5,26 @@ import time
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import numpy as np
 from typer import Option
 
 from mlpcore._base.arrays import Array
 from mlpcore._base.machine import thread_count
 from mlpcore._engine.method import Method
+from mlpcore.cli.dataset import Dataset, Question, Task
 from mlpcore.cli.options import DataFile, Holdout, PlotFile, Threads
 from mlpcore.cli.output import Output, warn
-from mlpcore.cli.problem import Problem, Question, Task
-from mlpcore.cli.reading import Reading
+from mlpcore.cli.reading import Frame, Reading
 from mlpcore.cli.saved import describe_networks
-from mlpcore.cli.settings import Settings, parse_setting, table_flag
-from mlpcore.datasets import one_hot
+from mlpcore.cli.settings import ModelFlags, parse_setting, table_flag
 from mlpcore.directions import DIRECTIONS, Direction, Steepest
 from mlpcore.errors import DivergenceWarning
-from mlpcore.predictor import Target
+from mlpcore.network import Network
+from mlpcore.predictor import Predictor
+from mlpcore.preprocessing import Target
+from mlpcore.preprocessing.kinds import fit_schema
+from mlpcore.preprocessing.scaling import standard_encoding
 from mlpcore.steps import Adaptive, Fixed, Parabolic, StepRule
 from mlpcore.stopping import Stop
 from mlpcore.training import train
@@ -58,30 +60,28 @@ def compare(
     threads: Threads = None,
 ) -> None:
     """Race step rules and directions on a table, all from the same weights."""
-    parameters = Settings(layers=layers, activation=activation, seed=seed).parameters()
+    parameters = ModelFlags(layers=layers, activation=activation, seed=seed).parameters()
     stop, chosen = Stop(iterations=iterations, seconds=seconds), _chosen(direction, step)
 
     from mlpcore.cli.pictures import check_picture_path, save_loss_curves
     from mlpcore.cli.scores import score
 
     check_picture_path(out, data)
-    problem = Problem.read(data, question, reading)
-    held = problem.held_out(holdout, seed)
-    rows, known = problem.X[~held], problem.y[~held]
-    # A fit of no iterations gives the estimators' encoding, and the weights to start from.
-    estimator = problem.estimator(**parameters, solver="steepest", stop=Stop(iterations=0))
-    start = estimator.fit(rows, known).to_predictor()
+    dataset = Dataset.read(data, question, reading)
+    held = dataset.held_out(holdout, seed)
+    rows, known = dataset.X[~held], dataset.y[~held]
+    classifies = dataset.task is Task.classification
+    start = _untrained(rows, known, classifies, parameters)
     [network] = start.networks
     X = start.encoding.rows(start.schema.table(rows)).to_array(False, thread_count(threads))
-    Y = _encode_targets(start.target, known)
-    classifies = problem.task is Task.classification
+    Y = start.target.encode(known if classifies else known[:, None])
     loss = "cross_entropy" if classifies and not squared else "squared"
     metric = "accuracy" if classifies else "rmse"
     entrants = chosen or _all(loss == "squared" and len(network.parameters) <= _LM_PARAMETERS)
     for way, rule in entrants.values():  # so that the last is not refused after the others ran
         Method.checked(network.layout, way, rule, loss, "mean", 0.0, None)
 
-    facts = problem.introduce(output)
+    facts = dataset.introduce(output)
     output.say(f"Racing on {len(known):,} rows, from {describe_networks([network])}...")
     results, records = {}, []
     for label, (way, rule) in entrants.items():
@@ -93,7 +93,7 @@ def compare(
         elapsed, value = time.perf_counter() - began, math.nan
         if held.any():
             model = replace(start, networks=(result.network,))
-            value = score(model, problem.X[held], problem.y[held], known, threads).model[metric]
+            value = score(model, dataset.X[held], dataset.y[held], known, threads).model[metric]
         records.append(
             {
                 "method": label,
@@ -106,7 +106,7 @@ def compare(
         )
     records.sort(key=lambda record: results[str(record["method"])].loss)
     output.table(records)
-    save_loss_curves(results, f"Training loss for {problem.target}", out)
+    save_loss_curves(results, f"Training loss for {dataset.target}", out)
     output.say(f"Saved the loss curves to {out}.")
     starting_loss = next(iter(results.values())).history.loss[0]
     output.document(**facts, starting_loss=starting_loss, methods=records, plot=out)
@@ -140,7 +140,15 @@ def _label(text: str, way: Direction) -> str:
     return f"{text} + {way.default_step.name}" if way.rules else text
 
 
-def _encode_targets(target: Target, y: Array) -> Array:
-    if target.classes is None:
-        return np.asarray((y[:, None] - target.center) / target.scale)
-    return one_hot(y, target.classes)[:, -len(target.scale) :]  # two classes have one output
+def _untrained(X: Frame, y: Array, classifies: bool, parameters: dict[str, Any]) -> Predictor:
+    """A plain network's preprocessing, and random weights to start from."""
+    schema = fit_schema(X)
+    encoding = standard_encoding(schema, schema.table(X), None, True, False)
+    if classifies:
+        target = Target.of_labels(y).with_one_output_for_two_classes()
+    else:
+        target = Target.of_values(1).standardized(y[:, None], None, "squared")
+    sizes = [len(encoding.source), *parameters["hidden_layer_sizes"], target.outputs]
+    output, _ = target.output_and_loss(None)
+    network = Network(sizes, parameters["activation"], output, seed=parameters["random_state"])
+    return Predictor(schema, encoding, (network,), (1.0,), target)

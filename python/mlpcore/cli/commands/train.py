@@ -7,15 +7,16 @@ from typing import Annotated, Any
 from typer import Option
 
 from mlpcore._base.arrays import Array
+from mlpcore.cli.dataset import Dataset, Question
 from mlpcore.cli.options import DataFile, Holdout, Threads
 from mlpcore.cli.output import Output
 from mlpcore.cli.paths import check_outputs
-from mlpcore.cli.problem import Problem, Question
-from mlpcore.cli.reading import Reading, headerless_width, kind_of, numbered_names
+from mlpcore.cli.reading import Reading, headerless_width, numbered_names
 from mlpcore.cli.saved import Notes, describe_networks, with_notes
-from mlpcore.cli.settings import Settings
+from mlpcore.cli.settings import ModelFlags
 from mlpcore.files import save
 from mlpcore.predictor import Predictor
+from mlpcore.preprocessing.kinds import stored_kind
 
 EXAMPLES = (
     "flats.csv --target price --out flats.safetensors --report flats.html",
@@ -27,7 +28,7 @@ EXAMPLES = (
 def train(
     data: DataFile,
     question: Question,
-    settings: Settings,
+    settings: ModelFlags,
     reading: Reading,
     output: Output,
     out: Annotated[Path, Option(help="Where to save the model.")] = Path("model.safetensors"),
@@ -48,9 +49,9 @@ def train(
     checkpoints = {"--checkpoint": checkpoint, "--checkpoint's companion": refit_checkpoint}
     check_outputs({"--out": out, "--report": report, **checkpoints}, [data, settings.config])
 
-    problem = Problem.read(data, question, reading, parameters.get("loss"))
-    held = problem.held_out(holdout, parameters["random_state"])
-    facts = problem.introduce(output)
+    dataset = Dataset.read(data, question, reading, parameters.get("loss"))
+    held = dataset.held_out(holdout, parameters["random_state"])
+    facts = dataset.introduce(output)
 
     from mlpcore.cli.scores import score
 
@@ -58,17 +59,17 @@ def train(
         from mlpcore.cli.report import write_report
 
     def fit(rows: Array | slice, path: Path | None) -> Predictor:
-        X, y = problem.X.iloc[rows], problem.y[rows]
-        output.say(f"Training on {len(y):,} rows, with {len(problem.y) - len(y):,} held out...")
+        X, y = dataset.X.iloc[rows], dataset.y[rows]
+        output.say(f"Training on {len(y):,} rows, with {len(dataset.y) - len(y):,} held out...")
         run = {"n_jobs": threads, "checkpoint": path, "verbose": sys.stderr.isatty()}
-        predictor: Predictor = problem.estimator(**parameters, **run).fit(X, y).to_predictor()
+        predictor: Predictor = dataset.estimator(**parameters, **run).fit(X, y).to_predictor()
         return predictor
 
     model, trained_rows = fit(~held, checkpoint), int((~held).sum())
     scores = scored = None
     coverage = f"The saved model was trained on all {len(held):,} rows."
     if held.any():
-        scores = score(model, problem.X[held], problem.y[held], problem.y[~held], threads)
+        scores = score(model, dataset.X[held], dataset.y[held], dataset.y[~held], threads)
         scored = scores.show(output)
         if refit:
             model, trained_rows = fit(slice(None), refit_checkpoint), len(held)
@@ -76,13 +77,13 @@ def train(
         else:
             coverage = f"The saved model saw only the {trained_rows:,} rows not held out."
 
-    save(with_notes(model, _notes(problem, reading, trained_rows, scored)), out)
+    save(with_notes(model, _notes(dataset, reading, trained_rows, scored)), out)
     networks = describe_networks(model.networks)
     summary = [f"Model: {networks}.", model.report["stop_message_"], coverage]
     for line in (*summary, f"Saved the model to {out}."):
         output.say(line)
     if report:
-        write_report(report, problem, model, scores, summary)
+        write_report(report, dataset, model, scores, summary)
         output.say(f"Wrote the report to {report}.")
     output.document(
         **facts,
@@ -95,12 +96,12 @@ def train(
     )
 
 
-def _notes(problem: Problem, reading: Reading, rows: int, scores: dict[str, Any] | None) -> Notes:
-    width = 0 if reading.header else headerless_width(problem.table)
+def _notes(dataset: Dataset, reading: Reading, rows: int, scores: dict[str, Any] | None) -> Notes:
+    width = 0 if reading.header else headerless_width(dataset.table)
     return {
-        "target": problem.target,
-        "target_type": kind_of(problem.table[problem.target]),
-        "file_columns": numbered_names(width) or list(problem.table.columns),
+        "target": dataset.target,
+        "target_type": stored_kind(dataset.table[dataset.target]),
+        "file_columns": numbered_names(width) or list(dataset.table.columns),
         "header": not width,
         "missing": reading.marks,
         "trained_rows": rows,

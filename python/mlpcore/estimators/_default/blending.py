@@ -13,7 +13,7 @@ from mlpcore.losses import Huber, Quantile
 from mlpcore.network import Network
 from mlpcore.training import loss_and_gradient
 
-_SHARE_STEPS = 10
+_SHARE_STEPS = 10  # shares come in tenths: 66 blends of three families
 
 
 def without_output(network: Network) -> Network:
@@ -59,7 +59,7 @@ def calibrated(network: Network, gain: float, shift: Array) -> Network:
 def best_shares(outputs: Sequence[Array], targets: Array, weights: Array, loss: Any) -> list[float]:
     """The blend of several predictions with the least loss, pulled towards even when rows are few.
 
-    Probabilities and counts are judged by squared error, which does not fear a zero.
+    Probabilities and counts are judged by squared error, which stays finite at a zero.
     """
     robust = isinstance(loss, Huber | Quantile) or loss in ("absolute", "huber", "quantile")
     judged_by = loss if robust else "squared"

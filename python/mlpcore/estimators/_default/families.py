@@ -21,11 +21,11 @@ from mlpcore.network import Network
 from mlpcore.steps import Fixed
 from mlpcore.stopping import Stop
 
-_MOST_WAVES = 256
+_MOST_WAVES = 256  # each is an input of the first layer, whose cost they would dominate
 _CHEAP_PARAMETERS = 25_000  # a larger network takes fewer and larger steps on a small table
 _LARGE = 8000  # from this many rows, networks are wider and see each row fewer times
 _LM_WORK = 6e8  # multiply-adds in an iteration
-_MOST_SECOND_ORDER_INPUTS = 500
+_MOST_SECOND_ORDER_INPUTS = 500  # with more, full-batch iterations would dominate the fit
 
 
 class Design(NamedTuple):
@@ -109,7 +109,7 @@ class AdamFamily:
         for matrix, vector in zip(weights[:-1], biases[:-1], strict=True):
             matrix[:] = generator.normal(size=matrix.shape) / math.sqrt(len(matrix))
             vector[:] = generator.normal(size=vector.shape) * 0.3
-        weights[0][inputs:] *= 0.25  # the waves start quiet, and grow where they help
+        weights[0][inputs:] *= 0.25  # small weights on the waves, which grow where they help
         biases[-1][:] = output_bias
         return Network.from_parameters(layout, parameters)
 

@@ -12,8 +12,8 @@ from mlpcore.estimators._default.families import Design, designs_for
 from mlpcore.estimators._fitting import Fitting
 
 _ROWS_TO_HOLD_OUT = 20  # with fewer, every row trains
-_ROWS_FOR_FEWER_FOLDS = 10_000
-_MOST_HELD_OUT = 20_000
+_ROWS_FOR_FEWER_FOLDS = 10_000  # from here, an eighth of the rows is enough to judge by
+_MOST_HELD_OUT = 20_000  # they are scored in every epoch, and this many measure a loss well
 # Multiply-adds a second on one thread, for planning within `max_time`: half a modern core's.
 _CAUTIOUS_SPEED = 20e9
 
@@ -53,7 +53,7 @@ def _make_folds(problem: Problem, generator: np.random.Generator) -> list[Fold]:
 def _within_limits(
     designs: list[Design], folds: list[Fold], max_iter: int | None, thread_seconds: float
 ) -> Plan:
-    """Save time in advance, since a schedule that is cut off never cools down.
+    """Save time in advance, since a schedule that is cut off never reaches its low rates.
 
     It is saved on folds first, then on iterations, and last on rows.
     """

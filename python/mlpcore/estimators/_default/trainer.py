@@ -8,24 +8,26 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mlpcore._base.arrays import Array
 from mlpcore._engine.restarts import Training
-from mlpcore.estimators._data import Data, Problem
+from mlpcore.estimators._data import Data, Problem, Sample
 from mlpcore.estimators._default import blending
 from mlpcore.estimators._default.families import Design
 from mlpcore.estimators._default.plan import Fold, Plan, make_plan
 from mlpcore.estimators._fitting import Fitting, Outcome, describe
 from mlpcore.network import Network
+from mlpcore.preprocessing import Schema, Target
+from mlpcore.preprocessing.scaling import robust_encoding
 from mlpcore.result import Result
 from mlpcore.stopping import Reason
 
 _ROWS_TO_RACE = 2500  # from here, one fold shows which families deserve the others
 _SHARE_TO_GO_ON = 0.15  # of the average, after that fold
-_SMOOTHING = 0.1
+_SMOOTHING = 0.1  # the usual label smoothing; calibration takes its bias out again
 _PROBABILITY_OUTPUTS = ("softmax", "sigmoid")
 
 
@@ -43,30 +45,50 @@ class Verdict(NamedTuple):
     networks: list[Network]
 
 
-def fit_recipe(fitting: Fitting, problem: Problem, max_iter: int | None) -> Outcome:
-    plan = make_plan(fitting, problem, max_iter)
-    verdicts = _train_families(fitting, problem, plan)
+class DefaultTrainer:
+    default_model = True
 
-    networks: list[Network] = []
-    shares: list[float] = []
-    for _, share, members in verdicts:
-        if share > 0:
-            networks += members
-            shares += [share / len(members)] * len(members)
+    def __init__(self, parameters: dict[str, Any]) -> None:
+        self._loss, self._max_iter = parameters["loss"], parameters["max_iter"]
 
-    if plan.hurried or fitting.seconds_left <= 0:
-        reason, ending = Reason.SECONDS, "as far as max_time allowed"
-    elif plan.cut_short:
-        reason, ending = Reason.ITERATIONS, f"for max_iter={max_iter} epochs"
-    else:
-        reason, ending = Reason.ITERATIONS, "to the end of their schedules"
-    plural = "s" if len(networks) > 1 else ""
-    report = describe(verdicts[0].family.results[0], len(plan.folds[0].training)) | {
-        "solver_": "recipe",
-        "stop_reason_": str(reason),
-        "stop_message_": f"Trained {len(networks)} network{plural} {ending}.",
-    }
-    return Outcome(networks, shares, report, plan.cut_short)
+    def prepare(
+        self,
+        fitting: Fitting,
+        schema: Schema,
+        target: Target,
+        sample: Sample,
+        validation: Sample | None,
+    ) -> Problem:
+        target = target.standardized(sample.y, sample.weights, self._loss)
+        encoding, graded = robust_encoding(schema, sample.table)
+        return Problem.encode(
+            schema, encoding, target, sample, validation, self._loss, "float32", fitting.threads
+        )._replace(graded=graded)
+
+    def train(self, fitting: Fitting, problem: Problem) -> Outcome:
+        plan = make_plan(fitting, problem, self._max_iter)
+        verdicts = _train_families(fitting, problem, plan)
+
+        networks: list[Network] = []
+        shares: list[float] = []
+        for _, share, members in verdicts:
+            if share > 0:
+                networks += members
+                shares += [share / len(members)] * len(members)
+
+        if plan.hurried or fitting.seconds_left <= 0:
+            reason, ending = Reason.SECONDS, "as far as max_time allowed"
+        elif plan.cut_short:
+            reason, ending = Reason.ITERATIONS, f"for max_iter={self._max_iter} epochs"
+        else:
+            reason, ending = Reason.ITERATIONS, "to the end of their schedules"
+        plural = "s" if len(networks) > 1 else ""
+        report = describe(verdicts[0].family.results[0], len(plan.folds[0].training)) | {
+            "solver_": "default",
+            "stop_reason_": str(reason),
+            "stop_message_": f"Trained {len(networks)} network{plural} {ending}.",
+        }
+        return Outcome(networks, shares, report, plan.cut_short)
 
 
 def _train_families(fitting: Fitting, problem: Problem, plan: Plan) -> list[Verdict]:

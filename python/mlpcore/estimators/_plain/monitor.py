@@ -4,13 +4,16 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
+from mlpcore._base.arrays import Array
 from mlpcore.network import Network
 from mlpcore.result import Progress
 
 
 @dataclass(frozen=True)
 class Monitor:
-    """Its memory is in each run's notes, so restarts keep theirs apart and checkpoints save it."""
+    """It keeps its state in each run's notes, which restarts keep apart and checkpoints save."""
 
     plateau: tuple[float, float] | None  # `tol` and `n_iter_no_change`
     evaluation_limit: int | None
@@ -46,3 +49,18 @@ class Monitor:
         progress.scale_rate(1 / 5)
         notes["waited"] = 0
         return False
+
+
+def accuracy(targets: Array, outputs: Array, weights: Array | None) -> float:
+    if outputs.shape[1] > 1 and (targets.sum(axis=1) == 1).all():
+        right = outputs.argmax(axis=1) == targets.argmax(axis=1)
+    else:
+        right = ((outputs > 0.5) == (targets > 0.5)).all(axis=1)
+    return float(np.average(right, weights=weights))
+
+
+def r_squared(targets: Array, outputs: Array, weights: Array | None) -> float:
+    """Without the half millisecond that scikit-learn's takes in every epoch."""
+    spread = np.average((targets - np.average(targets, 0, weights)) ** 2, 0, weights)
+    error = np.average((targets - outputs.astype(np.float64)) ** 2, 0, weights)
+    return float(np.mean(1 - np.divide(error, spread, out=np.ones_like(error), where=spread > 0)))

@@ -59,7 +59,8 @@ _FOR_BATCHES = (
     "epsilon",
 )
 
-# The multiply-adds of one iteration up to which `auto` takes a second-order solver.
+# The multiply-adds of one iteration up to which `auto` takes a second-order solver. They keep a
+# fit of 200 iterations to a few seconds at most.
 _LM_WORK = 1.5e9
 _LBFGS_WORK = 3e6
 
@@ -68,8 +69,8 @@ def wants_plain(parameters: dict[str, Any]) -> bool:
     return any(parameters[name] is not None for name in _ASK_FOR_PLAIN)
 
 
-class Settings:
-    """For a plain network. Reading a parameter marks it as used, so none is silently ignored."""
+class PlainSettings:
+    """Reading a parameter marks it as used, so that `warn_of_unused` can name the others."""
 
     def __init__(self, parameters: dict[str, Any], incremental: bool, one_pass: bool) -> None:
         self._parameters, self._incremental, self.one_pass = parameters, incremental, one_pass
@@ -79,6 +80,7 @@ class Settings:
         self._unused = {name for name, value in self._given.items() if value != _TRAINING[name][0]}
         standardize = parameters["standardize"]
         self.standardize = standardize is None or flag("standardize", standardize)
+        self.loss = parameters["loss"]
         self.restarts = integer("restarts", parameters["restarts"] or 0, 0)
         self.solver = ""  # until `choose_solver`
         self.alpha_per_l2 = 1.0  # until `method`
@@ -100,7 +102,7 @@ class Settings:
         if self._unused:
             listed = ", ".join(f"{name}={self._given[name]!r}" for name in sorted(self._unused))
             message = f"{listed}: no effect with solver={self.solver!r} and these settings"
-            warnings.warn(message, stacklevel=6)
+            warnings.warn(message, stacklevel=5)
 
     def hidden_sizes(self) -> list[int]:
         sizes = self._parameters["hidden_layer_sizes"]
@@ -147,7 +149,7 @@ class Settings:
             self._given.setdefault("alpha", "auto")
         elif parameters * rows <= _LBFGS_WORK:
             self.solver = "lbfgs"
-            # A solver that converges needs a real penalty; Adam's 200 epochs are one already.
+            # L-BFGS runs to a minimum, so it overfits without a larger penalty than Adam's.
             alpha = 1.5 if loss == "cross_entropy" else 0.3
             self._given.setdefault("alpha", alpha * min(1, rows / 400))
         else:
@@ -157,7 +159,7 @@ class Settings:
         direction = self._direction()
         step = self._step(direction)
         batch_size = self._batch_size(direction, step, rows)
-        if isinstance(direction, LM) and self._parameters["loss"] is None:
+        if isinstance(direction, LM) and self.loss is None:
             loss = "squared"  # a classifier's default is cross-entropy, which it cannot take
         if self["alpha"] == "auto" and not isinstance(direction, LM):
             raise ValueError(f"alpha='auto' needs solver='lm', got {self.solver!r}")

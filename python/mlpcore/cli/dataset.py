@@ -1,4 +1,4 @@
-"""A user's table as a learning problem: inputs, a target and a task."""
+"""A user's table, divided into inputs and a target, with the task that they pose."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -15,12 +15,12 @@ from mlpcore.cli.reading import (
     Frame,
     Reading,
     find_columns,
-    kind_of,
     refuse_infinity,
     rows_with_targets,
 )
 from mlpcore.losses import Huber, Quantile
 from mlpcore.preprocessing.cells import category_name
+from mlpcore.preprocessing.kinds import stored_kind
 
 # Whole numbers are taken for classes if they have few values, each of which comes often.
 _FEW_CLASSES = 12
@@ -49,7 +49,7 @@ class Question:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class Dataset:
     """The rows that have a target. `table` is the file as it was read."""
 
     path: Path
@@ -61,7 +61,7 @@ class Problem:
     reason: str
 
     @classmethod
-    def read(cls, path: Path, question: Question, reading: Reading, loss: Any = None) -> "Problem":
+    def read(cls, path: Path, question: Question, reading: Reading, loss: Any = None) -> "Dataset":
         unwanted = question.ignore or []
         table = reading.read(path, dict.fromkeys(unwanted, "text"))  # as text, no cell is a fault
         [target] = find_columns(path, table, [question.target], "--target")
@@ -76,7 +76,7 @@ class Problem:
         cells = rows.pop(target)
         task, reason = _choose_task(cells, question.task, loss)
         # As categories, codes such as 007 are not taken for numbers.
-        X = rows.astype({name: "category" for name in rows if kind_of(rows[name]) == "text"})
+        X = rows.astype({name: "category" for name in rows if stored_kind(rows[name]) == "text"})
         y = _labels(cells) if task is Task.classification else cells.to_numpy(np.float64)
         return cls(path, table, target, X, y, task, reason)
 
@@ -106,7 +106,7 @@ class Problem:
             {
                 "column": name,
                 "role": roles.get(name, "ignored"),
-                "type": kind_of(cells),
+                "type": stored_kind(cells),
                 "missing": int(cells.isna().sum()),
                 "values": _summarise(cells.dropna()),
             }
@@ -129,7 +129,7 @@ class Problem:
 
 
 def _choose_task(cells: Any, asked: Task | None, loss: Any) -> tuple[Task, str]:
-    kind, distinct, target = kind_of(cells), cells.nunique(), repr(cells.name)
+    kind, distinct, target = stored_kind(cells), cells.nunique(), repr(cells.name)
     if kind == "date":
         raise ValueError(f"the target {target} holds dates; give it as a number, such as of days")
     if distinct < 2:
@@ -163,14 +163,14 @@ def _are_whole(cells: Any) -> bool:
 
 
 def _labels(cells: Any) -> Array:
-    kind = kind_of(cells)
+    kind = stored_kind(cells)
     if kind == "number" and not _are_whole(cells):  # the classifier refuses fractions
         kind, cells = "text", cells.astype("category").map(category_name)
     return np.asarray(cells, {"number": np.int64, "boolean": bool, "text": object}[kind])
 
 
 def _summarise(cells: Any) -> str:
-    kind = kind_of(cells)
+    kind = stored_kind(cells)
     if cells.empty:
         return "none"
     if kind == "text":

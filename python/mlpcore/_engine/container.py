@@ -17,11 +17,10 @@ import safetensors.numpy
 from mlpcore._base.arrays import Array
 from mlpcore._base.atomic import PathLike, atomic_write
 from mlpcore._base.machine import require_memory
+from mlpcore._engine.migrations import FORMAT_VERSION, upgrade
 from mlpcore.errors import FileFormatError
 from mlpcore.layout import Layout
 from mlpcore.network import Network
-
-FORMAT_VERSION = 1
 
 
 def _checksum(document: str, tensors: dict[str, Array]) -> str:
@@ -79,10 +78,9 @@ def reading(
         _check_metadata(name, metadata, kinds)
         if metadata["crc32"] != _checksum(metadata["content"], tensors):
             raise ValueError("its checksum is wrong")
-        yield (
-            metadata["kind"],
-            json.loads(metadata["content"], object_hook=lambda entry: _resolve(entry, tensors)),
-        )
+        kind, version = metadata["kind"], int(metadata["format_version"])
+        content = json.loads(metadata["content"], object_hook=lambda part: _resolve(part, tensors))
+        yield kind, upgrade(kind, content, version)
     except FileFormatError:
         raise
     except safetensors.SafetensorError as error:

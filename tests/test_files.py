@@ -99,6 +99,7 @@ def test_version_1_models_load(name):
     assert_allclose(getattr(model, case["method"])(case["rows"]), case["outputs"], rtol=1e-5)
     if name != "network":
         assert (model.get_params()["random_state"], len(model.loss_curve_)) == (0, model.n_iter_)
+        assert model.default_model_ == (model.solver_ == "default") == (len(model.networks) > 1)
 
 
 def test_a_version_1_checkpoint_resumes(tmp_path):
@@ -158,7 +159,7 @@ def rewritten(change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda c, m: m.update(format_version="2"), "version 2, which is newer"),
+        (lambda c, m: m.update(format_version="3"), "version 3, which is newer"),
         (lambda c, m: m.pop("format"), "mlpcore did not write it"),
         (lambda c, m: c["networks"][0]["$network"]["sizes"].__setitem__(1, 10**7), "do not fit"),
         (lambda c, m: c["networks"][0]["$network"]["sizes"].__setitem__(1, 10**12), "too large"),

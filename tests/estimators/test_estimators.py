@@ -1,9 +1,12 @@
 """The estimators as replacements for scikit-learn's, and as the engine's front."""
 
+import doctest
 import inspect
 import pickle
+import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import datasets as sk_datasets
@@ -387,3 +390,13 @@ def test_a_network_too_large_to_train_is_refused_before_it_is_made(monkeypatch):
     monkeypatch.setattr("mlpcore._base.machine.available_memory", lambda: 1e9)
     with pytest.raises(MemoryError, match="training 400,120,001 parameters"):
         MLPRegressor((20_000, 20_000)).fit(X, VALUES)
+
+
+@pytest.mark.parametrize("kind", [MLPClassifier, MLPRegressor])
+def test_help_covers_every_parameter_and_attribute(kind):
+    model = kind(2, random_state=0).fit(pd.DataFrame({"x": range(8)}), [0, 1] * 4)
+    headings = re.findall(r"^ *([\w, ]+) : ", kind.__doc__, re.MULTILINE)
+    documented = {name for heading in headings for name in heading.split(", ")}
+    assert {name for name in vars(model) if not name.startswith("_")} <= documented
+    example = doctest.DocTestParser().get_doctest(kind.__doc__, {}, kind.__name__, None, 0)
+    assert tuple(doctest.DocTestRunner().run(example)) == (0, 3)

@@ -70,4 +70,15 @@ if(MLPCORE_CHECKS)
   add_executable(check_engine cpp/tests/check_engine.cpp)
   target_link_libraries(check_engine PRIVATE engine ${KERNEL_OBJECTS})
   add_custom_target(run_checks COMMAND check_engine USES_TERMINAL)
+
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+  add_custom_target(check_assembly)
+  list(REMOVE_ITEM KERNEL_OBJECTS kernels_emulated512)
+  foreach(kernels ${KERNEL_OBJECTS})
+    string(REPLACE kernels_ "" name ${kernels})
+    add_custom_command(TARGET check_assembly POST_BUILD COMMAND_EXPAND_LISTS
+      COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/cpp/tests/check_assembly.py
+        ${CMAKE_OBJDUMP} ${name} $<TARGET_OBJECTS:${kernels}>)
+    add_dependencies(check_assembly ${kernels})
+  endforeach()
 endif()

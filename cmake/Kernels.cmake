@@ -6,7 +6,9 @@ macro(add_kernels name arch registers)
   target_link_libraries(kernels_${name} PRIVATE xsimd)
   target_compile_definitions(kernels_${name} PRIVATE
     "MLPCORE_ARCH=${arch}" MLPCORE_REGISTERS=${registers} MLPCORE_TABLE=table_${name})
-  target_compile_options(kernels_${name} PRIVATE ${ARGN})
+  # GCC would turn short copies into calls of memcpy.
+  target_compile_options(kernels_${name} PRIVATE
+    $<$<CXX_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns> ${ARGN})
   list(APPEND KERNEL_OBJECTS kernels_${name})
   list(APPEND KERNEL_DEFINITIONS MLPCORE_HAS_${name})
 endmacro()
@@ -21,18 +23,21 @@ endif()
 string(TOLOWER "${processor}" processor)
 
 if(processor MATCHES "^(x86_64|amd64|x64)$")
-  add_kernels(sse2 xsimd::sse2 16)
+  # With no FMA, one of the 16 registers is needed for each product.
+  add_kernels(sse2 xsimd::sse2 15)
   if(MSVC)
     add_kernels(avx2 "xsimd::fma3<xsimd::avx2>" 16 /arch:AVX2)
-    add_kernels(avx512 xsimd::avx512dq 32 /arch:AVX512)
+    add_kernels(avx512 xsimd::avx512bw 32 /arch:AVX512)
   else()
     add_kernels(avx2 "xsimd::fma3<xsimd::avx2>" 16 -mavx2 -mfma)
     # GCC 12 warns about its own AVX-512 header.
-    add_kernels(avx512 xsimd::avx512dq 32 -mavx512f -mavx512cd -mavx512dq -mfma
+    add_kernels(avx512 xsimd::avx512bw 32 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma
       $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   endif()
 elseif(processor MATCHES "^(aarch64|arm64)$")
-  add_kernels(neon xsimd::neon64 32 $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>)
+  # GCC's first scheduling pass loads all of a block's factors early, and so spills its sums.
+  add_kernels(neon xsimd::neon64 32
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi> $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
 else()
   message(FATAL_ERROR "mlpcore runs on x86-64 or ARM64, one to a build; this is '${processor}'")
 endif()

@@ -72,7 +72,7 @@ XSIMD_INLINE Response<T> sine_unit(Vec<T> v, T) {
 }
 
 template <class T, Response<T> (*unit)(Vec<T>, T)>
-void elementwise(T* values, T* derivatives, Shape shape, T slope) {
+MLPCORE_KERNEL void elementwise(T* values, T* derivatives, Shape shape, T slope) {
     if (derivatives == nullptr) {
         if constexpr (unit == identity_unit<T>) return;
         each_vector<T>(shape,
@@ -87,7 +87,7 @@ void elementwise(T* values, T* derivatives, Shape shape, T slope) {
 }
 
 template <class T>
-void gate(const T* values, T* deltas, Shape shape) {
+MLPCORE_KERNEL void gate(const T* values, T* deltas, Shape shape) {
     each_vector<T>(shape, [=](Index at) {
         store(deltas + at, xsimd::bitwise_cast(load(values + at) > T{0}) & load(deltas + at));
     });
@@ -113,7 +113,7 @@ struct SoftmaxTerms {
 };
 
 template <class T>
-void softmax(T* values, T* derivatives, Shape shape, T) {
+MLPCORE_KERNEL void softmax(T* values, T* derivatives, Shape shape, T) {
     for (Index row = 0; row < shape.rows; row += kLanes<T>) {
         const Vec<T> scale = T{1} / SoftmaxTerms<T>(values + row, values + row, shape).sum;
         for (Index at = row; at < shape.units * shape.stride; at += shape.stride) {
@@ -126,7 +126,7 @@ void softmax(T* values, T* derivatives, Shape shape, T) {
 
 // With g = ∂J/∂y, δ = y ⊙ g − y Σ(y ⊙ g). The first term is what `deltas` holds.
 template <class T>
-void couple_softmax(const T* values, T* deltas, Shape shape) {
+MLPCORE_KERNEL void couple_softmax(const T* values, T* deltas, Shape shape) {
     const Index end = shape.units * shape.stride;
     for (Index row = 0; row < shape.rows; row += kLanes<T>) {
         Vec<T> sum(0);

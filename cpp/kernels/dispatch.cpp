@@ -16,15 +16,14 @@ struct Choice {
     bool supported;
 };
 
-// In order of preference. AVX-512 comes last because the tests have run on its tiling only in
-// emulation: it is used when asked for by name.
+// In order of preference.
 std::vector<Choice> choices() {
     [[maybe_unused]] const auto cpu = xsimd::available_architectures();
     return {
 #ifdef MLPCORE_HAS_avx2
+        {"avx512", &table_avx512, cpu.avx512dq != 0 && cpu.avx512bw != 0},
         {"avx2", &table_avx2, cpu.fma3_avx2 != 0},
         {"sse2", &table_sse2, true},
-        {"avx512", &table_avx512, cpu.avx512dq != 0},
 #endif
 #ifdef MLPCORE_HAS_neon
         {"neon", &table_neon, true},

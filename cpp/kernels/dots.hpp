@@ -2,49 +2,10 @@
 // about a cycle at each element for the sum across lanes.
 #pragma once
 
-#include <type_traits>
-
-#include "kernels/simd.hpp"
+#include "kernels/lanes.hpp"
 
 namespace mlpcore {
 namespace {
-
-// Which lane of two vectors holds the first or second term of lane i of their fold, which adds
-// lanes `Gap` apart. Within 16 bytes of floats, neighbours are cheaper to pair. Doubles must not do
-// that: xsimd's portable shuffle takes their pattern for a zip.
-template <class T, unsigned Gap, bool Second>
-struct FoldTerm {
-    static constexpr unsigned get(unsigned i, unsigned lanes) {
-        if (sizeof(T) == 4 && Gap < 4) return (i & 2 ? lanes : 0) + i / 4 * 4 + i % 2 * 2 + Second;
-        return (i & Gap ? lanes + i : i) ^ (Second ? Gap : 0);
-    }
-};
-
-template <unsigned Gap, class T>
-XSIMD_INLINE Vec<T> fold_pair(Vec<T> x, Vec<T> y) {
-    using Lane = xsimd::as_unsigned_integer_t<T>;
-    constexpr auto first =
-        xsimd::make_batch_constant<Lane, FoldTerm<T, Gap, false>, MLPCORE_ARCH>();
-    constexpr auto second =
-        xsimd::make_batch_constant<Lane, FoldTerm<T, Gap, true>, MLPCORE_ARCH>();
-    return xsimd::shuffle(x, y, first) + xsimd::shuffle(x, y, second);
-}
-
-// totals[n] = the sum of the lanes of sums[n]. Folding vectors in pairs is quicker than
-// adding up each alone, and each total rounds alike whatever the count.
-template <int Count, unsigned Gap = 1, class T>
-XSIMD_INLINE void add_lanes(Vec<T>* sums, T* totals) {
-    if constexpr (Gap == kLanes<T>) {
-        MLPCORE_UNROLL
-        for (int n = 0; n < Count; ++n) store(totals + n * kLanes<T>, sums[n]);
-    } else {
-        MLPCORE_UNROLL
-        for (int n = 0; n < Count; n += 2) {
-            sums[n / 2] = fold_pair<Gap, T>(sums[n], sums[n + 1 < Count ? n + 1 : n]);
-        }
-        add_lanes<(Count + 1) / 2, 2 * Gap>(sums, totals);
-    }
-}
 
 template <int Rows, int Columns, class T>
 XSIMD_INLINE void dot_block(const Product<T>& p, const T* a, const T* b, T* c) {
@@ -67,26 +28,24 @@ XSIMD_INLINE void dot_block(const Product<T>& p, const T* a, const T* b, T* c) {
     T totals[Rows * Columns + kLanes<T>];
     add_lanes<Rows * Columns>(sums, totals);
     const bool add = p.store == Store::add;
-    using Row = xsimd::make_sized_batch_t<T, Columns>;
     MLPCORE_UNROLL
     for (int i = 0; i < Rows; ++i, c += p.c_stride) {
         const T* const row = totals + i * Columns;
-        if constexpr (std::is_void_v<Row>) {
-            for (int j = 0; j < Columns; ++j) c[j] = add ? c[j] + row[j] : row[j];
-        } else {
-            const Row values = Row::load_unaligned(row);
-            (add ? Row::load_unaligned(c) + values : values).store_unaligned(c);
-        }
+        each_element<T, 4>(Columns,
+                           [=](auto get, auto put) { put(c, add ? get(c) + get(row) : get(row)); });
     }
 }
 
-// `Columns` columns of C from `row` on. 3 × 4 sums, three vectors of A and one of B fill sixteen
-// registers.
-template <int Columns,
-          int Rows = (Columns == 1   ? 8
-                      : Columns == 4 ? 3
-                                     : 4),
-          class T>
+// The registers hold a block's sums, the vectors of its shorter side and one of the longer. Beyond
+// 4 × 4, which needs a load for only every other FMA, there is nothing to gain.
+constexpr int dot_rows(int columns, int rows = 4) {
+    if (columns == 1) return 8;
+    const bool fits = rows * columns + smaller(rows, columns) + 1 <= MLPCORE_REGISTERS;
+    return fits ? rows : dot_rows(columns, rows - 1);
+}
+
+// `Columns` columns of C from `row` on.
+template <int Columns, int Rows = dot_rows(Columns), class T>
 XSIMD_INLINE void dot_strip(const Product<T>& p, Index column, Index row = 0) {
     for (; row + Rows <= p.rows; row += Rows) {
         dot_block<Rows, Columns>(p, p.a + row * p.a_row, p.b + column * p.b_stride,
@@ -96,7 +55,7 @@ XSIMD_INLINE void dot_strip(const Product<T>& p, Index column, Index row = 0) {
 }
 
 template <class T>
-void dots(const Product<T>& given) {
+MLPCORE_KERNEL void dots(const Product<T>& given) {
     const Product<T> p = given;  // a copy cannot alias the stores
     Index column = 0;
     for (; column + 4 <= p.columns; column += 4) dot_strip<4>(p, column);

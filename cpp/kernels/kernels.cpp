@@ -39,7 +39,7 @@ constexpr Kernels<T> kTable = {
 }  // namespace
 
 // A constant: no code of this file runs until the CPU is known to support it.
-extern const InstructionSet MLPCORE_TABLE;
-constexpr InstructionSet MLPCORE_TABLE = {kTable<float>, kTable<double>};
+// It is not constexpr, to which MSVC would give internal linkage.
+extern const InstructionSet MLPCORE_TABLE = {kTable<float>, kTable<double>};
 
 }  // namespace mlpcore

@@ -56,7 +56,7 @@ XSIMD_INLINE Vec<T> weighted(Vec<T> value, Vec<T> weight) {
 }
 
 template <class T, Response<T> (*loss)(Vec<T>, Vec<T>, T)>
-double sum_over_outputs(const LossInput<T>& input) {
+MLPCORE_KERNEL double sum_over_outputs(const LossInput<T>& input) {
     const LossInput<T> in = input;  // a copy cannot alias the stores below
     Vec<T> total(0);
     for (Index row = 0; row < in.shape.rows; row += kLanes<T>) {
@@ -76,7 +76,7 @@ double sum_over_outputs(const LossInput<T>& input) {
 }
 
 template <class T>
-double softmax_cross_entropy(const LossInput<T>& input) {
+MLPCORE_KERNEL double softmax_cross_entropy(const LossInput<T>& input) {
     const LossInput<T> in = input;
     const Index end = in.shape.units * in.shape.stride;
     Vec<T> total(0);

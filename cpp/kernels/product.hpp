@@ -75,7 +75,7 @@ XSIMD_INLINE void multiply_columns(const Product<T>& p, const T* a, T* c, Index 
 
 // As many strips of `Rows` rows as fit from `row` on.
 template <int Rows, class T>
-MLPCORE_NOINLINE void multiply_strips(const Product<T>& given, Index row) {
+MLPCORE_KERNEL void multiply_strips(const Product<T>& given, Index row) {
     const Product<T> p = given;  // a copy cannot alias the stores
     for (; row + Rows <= p.rows; row += Rows) {
         multiply_columns<Rows>(p, p.a + row * p.a_row, p.c + row * p.c_stride);
@@ -105,7 +105,7 @@ constexpr Index kPackedRows = 4 * kBlockRows;
 constexpr Index kMaxDepth = 68;
 
 template <class T>
-MLPCORE_NOINLINE void multiply_packed(const Product<T>& p) {
+MLPCORE_KERNEL void multiply_packed(const Product<T>& p) {
     alignas(kCacheLine) T packed[kMaxDepth * kPackedRows];
     Product<T> part = p;
     part.a = packed;
@@ -143,7 +143,7 @@ XSIMD_INLINE void multiply_shallow(const Product<T>& p) {
 // A deep product goes in slices, so that B stays in cache. The slices depend on the depth alone, so
 // an element's rounding does not depend on the rows and columns beside it.
 template <class T, class Multiply>
-MLPCORE_NOINLINE void each_slice(const Product<T>& p, Multiply multiply_slice) {
+MLPCORE_KERNEL void each_slice(const Product<T>& p, Multiply multiply_slice) {
     const Index slices = (p.depth + kMaxDepth - 1) / kMaxDepth;
     const Index shortest = p.depth / slices, longer = p.depth % slices;
     Product<T> part = p;
@@ -160,7 +160,7 @@ MLPCORE_NOINLINE void each_slice(const Product<T>& p, Multiply multiply_slice) {
 }
 
 template <class T>
-void product(const Product<T>& p) {
+MLPCORE_KERNEL void product(const Product<T>& p) {
     // With Store::multiply, C cannot hold both the factors and the sums so far.
     if (p.depth <= kMaxDepth || p.store == Store::multiply) return multiply_shallow(p);
     each_slice(p, [](const Product<T>& slice) { multiply_shallow(slice); });

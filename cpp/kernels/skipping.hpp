@@ -37,7 +37,7 @@ XSIMD_INLINE Index lowest_bit(Mask mask) {
 }
 
 template <class T>
-void mask_along_rows(const Product<T>& p, Index depth, Mask* masks) {
+MLPCORE_KERNEL void mask_along_rows(const Product<T>& p, Index depth, Mask* masks) {
     for (Index i = 0; i < p.rows; ++i) {
         Mask mask = 0;
         for (Index k = 0; k < depth; k += kLanes<T>) {
@@ -49,7 +49,7 @@ void mask_along_rows(const Product<T>& p, Index depth, Mask* masks) {
 
 // Each lane gathers as many bits at a time as it is wide.
 template <class T>
-void mask_across_rows(const Product<T>& p, Index depth, Mask* masks) {
+MLPCORE_KERNEL void mask_across_rows(const Product<T>& p, Index depth, Mask* masks) {
     using Word = xsimd::as_unsigned_integer_t<T>;
     constexpr Index kWordBits = 8 * sizeof(Word);
     for (Index i = 0; i < p.rows; i += kLanes<T>) {
@@ -84,7 +84,7 @@ XSIMD_INLINE void pack_panel(const Product<T>& p, Index column, T* panel) {
 }
 
 template <int Vectors, class T>
-MLPCORE_NOINLINE void multiply_panel(const Product<T>& given, const Mask* masks, Index column) {
+MLPCORE_KERNEL void multiply_panel(const Product<T>& given, const Mask* masks, Index column) {
     const Product<T> p = given;  // a copy cannot alias the stores
     alignas(kCacheLine) T panel[kMaxDepth * Vectors * kLanes<T>];
     pack_panel<Vectors>(p, column, panel);
@@ -113,7 +113,7 @@ XSIMD_INLINE void choose_panel(const Product<T>& p, const Mask* masks, Index col
 }
 
 template <class T>
-void skip_in_slice(const Product<T>& p) {
+MLPCORE_KERNEL void skip_in_slice(const Product<T>& p) {
     Mask masks[kMaskedRows + kLanes<T>];
     const Index masked = smaller(p.depth, kMaskBits);
     p.a_depth == 1 ? mask_along_rows(p, masked, masks) : mask_across_rows(p, masked, masks);
@@ -125,7 +125,7 @@ void skip_in_slice(const Product<T>& p) {
 }
 
 template <class T>
-void skipping_product(const Product<T>& p) {
+MLPCORE_KERNEL void skipping_product(const Product<T>& p) {
     const Index step = even_step(p.rows, kMaskedRows);
     Product<T> part = p;
     for (Index row = 0; row < p.rows; row += step) {

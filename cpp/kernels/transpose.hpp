@@ -1,65 +1,69 @@
 #pragma once
 
-#include "kernels/simd.hpp"
+#include "kernels/lanes.hpp"
 
 namespace mlpcore {
 namespace {
 
-// Square blocks of vectors. The last block in each direction overlaps the one before it, so nothing
+// Squares of N vectors. The last square in each direction overlaps the one before it, so nothing
 // outside either matrix is touched.
-template <class T, class RowAt>
+template <Index N, class T, class RowAt>
+MLPCORE_KERNEL void transpose_squares(RowAt row_at, Index rows, Index columns, T* to,
+                                      Index to_stride) {
+    using V = SizedVec<T, N>;
+    for (Index next_row = 0; next_row < rows; next_row += N) {
+        const Index i = smaller(next_row, rows - N);
+        const T* from[N];
+        MLPCORE_UNROLL
+        for (Index k = 0; k < N; ++k) from[k] = row_at(i + k);
+        for (Index next_column = 0; next_column < columns; next_column += N) {
+            const Index j = smaller(next_column, columns - N);
+            V square[N];
+            MLPCORE_UNROLL
+            for (Index k = 0; k < N; ++k) square[k] = V::load_unaligned(from[k] + j);
+            transpose_square(square);
+            T* line = to + j * to_stride + i;
+            MLPCORE_UNROLL
+            for (Index k = 0; k < N; ++k, line += to_stride) square[k].store_unaligned(line);
+        }
+    }
+}
+
+// With the widest vectors that both sides fill. Only a side of under 16 bytes goes one by one.
+template <Index N, class T, class RowAt>
 XSIMD_INLINE void transpose_rows(RowAt row_at, Index rows, Index columns, T* to, Index to_stride) {
-    constexpr Index n = kLanes<T>;
-    if (rows < n) {
+    if constexpr (N > 1) {
+        if constexpr (kHasVec<T, N>) {
+            if (rows >= N && columns >= N) {
+                return transpose_squares<N>(row_at, rows, columns, to, to_stride);
+            }
+        }
+        transpose_rows<N / 2>(row_at, rows, columns, to, to_stride);
+    } else if (rows < columns) {
         for (Index i = 0; i < rows; ++i) {
             const T* const row = row_at(i);
             for (Index j = 0; j < columns; ++j) to[j * to_stride + i] = row[j];
         }
-        return;
-    }
-    for (Index next_row = 0; next_row < rows; next_row += n) {
-        const Index i = smaller(next_row, rows - n);
-        const T* from[n];
-        MLPCORE_UNROLL
-        for (Index k = 0; k < n; ++k) from[k] = row_at(i + k);
-        if (columns < n) {
-            for (Index j = 0; j < columns; ++j) {
-                MLPCORE_UNROLL
-                for (Index k = 0; k < n; ++k) to[j * to_stride + i + k] = from[k][j];
-            }
-            continue;
-        }
-        for (Index next_column = 0; next_column < columns; next_column += n) {
-            const Index j = smaller(next_column, columns - n);
-            Vec<T> block[n];
-            MLPCORE_UNROLL
-            for (Index k = 0; k < n; ++k) block[k] = load(from[k] + j);
-            xsimd::transpose(block, block + n);
-            MLPCORE_UNROLL
-            for (Index k = 0; k < n; ++k) store(to + (j + k) * to_stride + i, block[k]);
+    } else {
+        for (Index j = 0; j < columns; ++j) {
+            for (Index i = 0; i < rows; ++i) to[j * to_stride + i] = row_at(i)[j];
         }
     }
 }
 
 template <class T>
-void transpose(const T* from, Index from_stride, const Index* order, Index rows, Index columns,
-               T* to, Index to_stride) {
+MLPCORE_KERNEL void transpose(const T* from, Index from_stride, const Index* order, Index rows,
+                              Index columns, T* to, Index to_stride) {
     if (order != nullptr) {
         const auto chosen = [=](Index i) { return from + order[i] * from_stride; };
-        return transpose_rows(chosen, rows, columns, to, to_stride);
+        return transpose_rows<kLanes<T>>(chosen, rows, columns, to, to_stride);
     }
     // Between a single contiguous row and a single contiguous column, it is a copy.
-    const Index copied = rows == 1 && to_stride == 1        ? columns
-                         : columns == 1 && from_stride == 1 ? rows
-                                                            : 0;
-    if (copied >= kLanes<T>) {
-        for (Index next = 0; next < copied; next += kLanes<T>) {
-            const Index at = smaller(next, copied - kLanes<T>);
-            store(to + at, load(from + at));
-        }
-        return;
+    if ((rows == 1 && to_stride == 1) || (columns == 1 && from_stride == 1)) {
+        return each_element<T>(rows * columns, [=](auto get, auto put) { put(to, get(from)); });
     }
-    transpose_rows([=](Index i) { return from + i * from_stride; }, rows, columns, to, to_stride);
+    const auto in_turn = [=](Index i) { return from + i * from_stride; };
+    transpose_rows<kLanes<T>>(in_turn, rows, columns, to, to_stride);
 }
 
 }  // namespace

@@ -6,22 +6,9 @@
 namespace mlpcore {
 namespace {
 
-// Calls visit(get, put) over [0, size), with vectors and then with scalars for the tail, so that
-// each formula is written once.
-template <class T, class Visit>
-XSIMD_INLINE void each_element(Index size, Visit visit) {
-    Index i = 0;
-    for (; i + kLanes<T> <= size; i += kLanes<T>) {
-        visit([i](const T* from) { return load(from + i); },
-              [i](T* to, Vec<T> value) { store(to + i, value); });
-    }
-    for (; i < size; ++i) {
-        visit([i](const T* from) { return from[i]; }, [i](T* to, T value) { to[i] = value; });
-    }
-}
-
 template <class T>
-void multiply(T* out, const T* x, const T* y, Index size, Index terms, Index stride) {
+MLPCORE_KERNEL void multiply(T* out, const T* x, const T* y, Index size, Index terms,
+                             Index stride) {
     each_element<T>(size, [=](auto get, auto put) { put(out, get(x) * get(y)); });
     for (Index at = stride; at < terms * stride; at += stride) {
         each_element<T>(
@@ -31,7 +18,7 @@ void multiply(T* out, const T* x, const T* y, Index size, Index terms, Index str
 
 // A row's last vector may run on into the next rows, which are written later.
 template <class T>
-void outer(T* out, const T* x, Index rows, const T* y, Index columns) {
+MLPCORE_KERNEL void outer(T* out, const T* x, Index rows, const T* y, Index columns) {
     const T* const end = out + rows * columns;
     for (; end - out >= columns + kLanes<T>; out += columns, ++x) {
         const Vec<T> factor(*x);
@@ -44,14 +31,14 @@ void outer(T* out, const T* x, Index rows, const T* y, Index columns) {
 
 // x − x is zero, unless x is infinite or NaN.
 template <class T>
-bool finite(const T* values, Shape shape) {
+MLPCORE_KERNEL bool finite(const T* values, Shape shape) {
     Vec<T> marks(0);
     each_vector<T>(shape, [&](Index at) { marks |= load(values + at) - load(values + at); });
     return xsimd::all(marks == T{0});
 }
 
 template <class T>
-bool within(const T* values, Shape shape, T lowest, T highest) {
+MLPCORE_KERNEL bool within(const T* values, Shape shape, T lowest, T highest) {
     typename Vec<T>::batch_bool_type inside(true);
     each_vector<T>(shape, [&](Index at) {
         const Vec<T> value = load(values + at);
@@ -60,8 +47,17 @@ bool within(const T* values, Shape shape, T lowest, T highest) {
     return xsimd::all(inside);
 }
 
+template <class V>
+XSIMD_INLINE auto total(V lanes) {
+    if constexpr (std::is_floating_point_v<V>) {
+        return lanes;
+    } else {
+        return xsimd::reduce_add(lanes);
+    }
+}
+
 template <class T>
-T dot(const T* x, const T* y, Index size) {
+MLPCORE_KERNEL T dot(const T* x, const T* y, Index size) {
     Vec<T> sums[4] = {Vec<T>(0), Vec<T>(0), Vec<T>(0), Vec<T>(0)};
     Index i = 0;
     while (i + 4 * kLanes<T> <= size) {
@@ -75,18 +71,19 @@ T dot(const T* x, const T* y, Index size) {
         sums[0] = xsimd::fma(load(x + i), load(y + i), sums[0]);
     }
     T tail = 0;
-    for (; i < size; ++i) tail += x[i] * y[i];
+    each_element<T>(size, [&](auto get, auto) { tail += total(get(x) * get(y)); }, i);
+    if (i == 0) return tail;
     return xsimd::reduce_add((sums[0] + sums[1]) + (sums[2] + sums[3])) + tail;
 }
 
 template <class T>
-void combine(T* out, T a, const T* x, T b, const T* y, Index size) {
+MLPCORE_KERNEL void combine(T* out, T a, const T* x, T b, const T* y, Index size) {
     each_element<T>(size, [=](auto get, auto put) { put(out, a * get(x) + b * get(y)); });
 }
 
 template <class T>
-void adam(const AdamStep<T>& step, const T* weights, const T* gradient, T* mean, T* square,
-          T* direction, Index size) {
+MLPCORE_KERNEL void adam(const AdamStep<T>& step, const T* weights, const T* gradient, T* mean,
+                         T* square, T* direction, Index size) {
     each_element<T>(size, [=, s = step](auto get, auto put) {
         const auto g = get(gradient);
         const auto m = s.beta1 * get(mean) + (1 - s.beta1) * g;
@@ -99,8 +96,8 @@ void adam(const AdamStep<T>& step, const T* weights, const T* gradient, T* mean,
 }
 
 template <class T>
-void rprop(const RpropStep<T>& step, const T* gradient, T* previous, T* steps, T* direction,
-           Index size) {
+MLPCORE_KERNEL void rprop(const RpropStep<T>& step, const T* gradient, T* previous, T* steps,
+                          T* direction, Index size) {
     each_element<T>(size, [=, s = step](auto get, auto put) {
         using V = decltype(get(gradient));
         const auto by_sign = [](V x, V positive, V negative, V zero) {

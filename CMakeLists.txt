@@ -30,12 +30,12 @@ include(cmake/Kernels.cmake)
 add_library(engine OBJECT
   cpp/base/thread_pool.cpp
   cpp/kernels/dispatch.cpp
-  cpp/model/element.cpp
+  cpp/data/element.cpp
   cpp/model/gauss_newton.cpp
   cpp/model/loss_sum.cpp
   cpp/model/model.cpp
   cpp/model/predict.cpp
-  cpp/model/rows.cpp
+  cpp/data/rows.cpp
   cpp/model/single_row.cpp
   cpp/model/tile.cpp
   cpp/model/tile_backward.cpp

@@ -4,7 +4,7 @@
 #include <pybind11/stl.h>
 
 #include "bindings/interpreter.hpp"
-#include "model/rows.hpp"
+#include "data/rows.hpp"
 
 namespace mlpcore {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/square_matrix.hpp"
-#include "model/examples.hpp"
+#include "data/examples.hpp"
 #include "model/tile.hpp"
 
 namespace mlpcore {

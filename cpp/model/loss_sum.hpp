@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/shuffle.hpp"
-#include "model/examples.hpp"
+#include "data/examples.hpp"
 #include "model/single_row.hpp"
 #include "model/tile.hpp"
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/team.hpp"
+#include "data/rows.hpp"
 #include "model/model.hpp"
-#include "model/rows.hpp"
 
 namespace mlpcore {
 

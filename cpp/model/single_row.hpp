@@ -1,7 +1,7 @@
 #pragma once
 
+#include "data/rows.hpp"
 #include "model/architecture.hpp"
-#include "model/rows.hpp"
 
 namespace mlpcore {
 

@@ -2,8 +2,8 @@
 
 #include "base/buffer.hpp"
 #include "base/team.hpp"
+#include "data/rows.hpp"
 #include "model/architecture.hpp"
-#include "model/rows.hpp"
 
 namespace mlpcore {
 

@@ -1,4 +1,4 @@
-#include "model/rows.hpp"
+#include "data/rows.hpp"
 
 #include <algorithm>
 

@@ -3,9 +3,9 @@
 #include <exception>
 #include <utility>
 
+#include "data/element.hpp"
+#include "data/encoding.hpp"
 #include "kernels/dispatch.hpp"
-#include "model/element.hpp"
-#include "model/encoding.hpp"
 
 namespace mlpcore {
 

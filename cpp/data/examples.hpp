@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/rows.hpp"
+#include "data/rows.hpp"
 
 namespace mlpcore {
 

@@ -1,4 +1,4 @@
-#include "model/element.hpp"
+#include "data/element.hpp"
 
 #include <algorithm>
 #include <cstdint>

@@ -10,7 +10,7 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
-from mlpcore import MLPClassifier, MLPRegressor
+from mlpcore import MLPClassifier, MLPRegressor, Stop
 
 
 def make_frame(rows=400):
@@ -175,3 +175,39 @@ def test_sparse_input_stays_sparse(settings, rng):
     assert accuracy > 0.97
     assert peak < rows * width * 4
     assert_allclose(model.predict_proba(X[:9].toarray()), model.predict_proba(X[:9]), atol=1e-5)
+
+
+SPREAD = np.linspace(1, 2, 60)
+
+
+@pytest.mark.parametrize(
+    "constant",
+    [
+        SPREAD * 0.3 / SPREAD,
+        (SPREAD + 0.3) - SPREAD,
+        (SPREAD**17 + 0.3) - SPREAD**17,
+        np.float32(0.1) * 3 * SPREAD.astype("f") / SPREAD.astype("f"),
+        np.where(SPREAD > 1.5, 0.3, float(np.float32(0.3))),
+        np.full(60, np.nan),
+    ],
+)
+def test_a_column_that_varies_by_rounding_has_no_effect(constant):
+    model = MLPRegressor(2, random_state=0).fit(np.column_stack([SPREAD, constant]), SPREAD)
+    assert model.predict([[1.5, 0.31]]) == model.predict([[1.5, 0.3]])
+
+
+@pytest.mark.parametrize(
+    "x", [1e15 + np.arange(60) % 2, 1e12 + SPREAD, 1e-30 * SPREAD, 52.52 + 1e-6 * SPREAD]
+)
+def test_a_small_spread_is_not_taken_for_rounding(x):
+    y = (x - x[0]) / np.ptp(x)
+    assert MLPRegressor(2, random_state=0).fit(x[:, None], y).score(x[:, None], y) > 0.99
+
+
+def test_a_plain_network_has_inputs_for_the_commonest_categories():
+    stores = pd.DataFrame(
+        {"store": [f"s{i:03}" for i in [*range(300), *range(300), *range(44, 300)]]}
+    )
+    model = MLPRegressor(1, stop=Stop(iterations=1)).fit(stores, range(len(stores))).to_predictor()
+    assert len(model.schema.columns[0].categories) == 300
+    assert model.encoding.center.tolist() == list(range(44, 300))

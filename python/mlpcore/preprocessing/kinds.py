@@ -10,9 +10,7 @@ import numpy as np
 from mlpcore.preprocessing import cells
 from mlpcore.preprocessing.columns import Column, Schema, column_names, split_columns
 
-# Each category is an input of the networks. Rarer ones count as unseen, so that an ID adds none.
-MAX_CATEGORIES = 256
-_FEW_CATEGORIES = 32  # up to here, even a category of one row is kept
+_FEW_CATEGORIES = 32  # up to here, a column is never taken for names or IDs
 
 # A leading zero marks a code, such as 007.
 _NUMBER = re.compile(r"\s*[-+]?(?!0\d)((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)\s*", re.IGNORECASE)
@@ -70,6 +68,7 @@ def _counts(values: Any) -> Counter[str]:
 
 
 def _text_column(name: str, counts: Counter[str]) -> Column:
-    least = 1 if len(counts) <= _FEW_CATEGORIES else 2
-    ranked = sorted((-count, text) for text, count in counts.items() if count >= least)
-    return Column(name, "text", tuple(sorted(text for _, text in ranked[:MAX_CATEGORIES])))
+    """Where most cells are one of a kind, as IDs are, only the repeated ones are categories."""
+    repeated = [text for text, count in counts.items() if count > 1]
+    ids = len(counts) > _FEW_CATEGORIES and 2 * (len(counts) - len(repeated)) > counts.total()
+    return Column(name, "text", tuple(sorted(repeated if ids else counts)))

@@ -11,6 +11,8 @@ from mlpcore.preprocessing.encoding import Encoding, FeatureKind
 SQUASH = 3.0  # in quartile ranges: four standard deviations of a normal column
 _QUANTILE_CELLS = 2**22  # quantiles come from about this many cells
 _CACHED_CELLS = 2**16  # half a megabyte of float64, so that a piece stays in the L2 cache
+_MOST_CATEGORIES = 256  # of one column, since each is an input of the networks
+_FEW_CATEGORIES = 32  # up to here, even a category of one row gets an input
 _FEW_ROWS = 8  # the deviation of fewer rows can be far too small
 
 
@@ -20,6 +22,7 @@ class Extent(NamedTuple):
     lowest: Array
     highest: Array
     has_missing: Array
+    empty: Array
 
     @classmethod
     def of(cls, table: Array) -> "Extent":
@@ -31,7 +34,7 @@ class Extent(NamedTuple):
             highest = np.fmax(highest, np.fmax.reduce(piece), dtype=np.float64)
             missing |= np.isnan(piece).any(axis=0)
         empty = np.isnan(lowest)
-        return cls(np.where(empty, 0, lowest), np.where(empty, 0, highest), missing)
+        return cls(np.where(empty, 0, lowest), np.where(empty, 0, highest), missing, empty)
 
     @property
     def size(self) -> Array:
@@ -40,7 +43,15 @@ class Extent(NamedTuple):
     @property
     def varies(self) -> Array:
         """Whether a column's values differ by more than rounding."""
-        return np.asarray(self.highest / 2 - self.lowest / 2 > 2e-16 * self.size + 1e-300)
+        half_range, size = self.highest / 2 - self.lowest / 2, self.size
+        ends = np.clip([self.lowest, self.highest], -1e30, 1e30)
+        # Whole numbers are exact, so timestamps may differ in their last digit alone.
+        exact = (ends % 1 == 0).all(axis=0) & (size < 2**53)
+        # Values that were float32 once show it in their digits, whatever their type is now.
+        single = ((ends.astype(np.float32) == ends) & (ends * 1024 % 1 != 0)).any(axis=0)
+        # A few units in the last place; or, near 1, the six digits that a subtraction can lose.
+        rounding = np.maximum(np.where(single, 3e-7, 1e-15) * size, 1e-10 * np.minimum(size, 1))
+        return np.asarray(half_range > np.where(exact, 0, rounding) + 1e-300)
 
 
 def mean_and_deviation(
@@ -89,9 +100,16 @@ def standard_encoding(
     scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
     if not standardize:
         return _assemble(
-            schema, extent, _numbers(schema), np.zeros_like(mean), np.ones_like(mean), mean, 0
+            schema,
+            table,
+            extent,
+            _numbers(schema),
+            np.zeros_like(mean),
+            1.0 - extent.empty,
+            mean,
+            0,
         )
-    return _assemble(schema, extent, _numbers(schema), mean, scale, mean, 0)
+    return _assemble(schema, table, extent, _numbers(schema), mean, scale, mean, 0)
 
 
 def robust_encoding(schema: Schema, table: Any) -> tuple[Encoding, int]:
@@ -113,7 +131,7 @@ def robust_encoding(schema: Schema, table: Any) -> tuple[Encoding, int]:
     graded = ((sample > extent.lowest) & (sample < extent.highest)).any(axis=0)
     numbers = [place for place in _numbers(schema) if extent.varies[place]]
     numbers.sort(key=lambda place: not graded[place])
-    encoding = _assemble(schema, extent, numbers, median, scale, median, SQUASH)
+    encoding = _assemble(schema, table, extent, numbers, median, scale, median, SQUASH)
     return encoding, int(graded[numbers].sum())
 
 
@@ -147,8 +165,18 @@ def _sparse_encoding(schema: Schema, table: Any, standardize: bool) -> Encoding:
     )
 
 
+def _common_codes(codes: Array, categories: int) -> list[int]:
+    """The categories that get an input. The others count as unseen."""
+    if categories <= _FEW_CATEGORIES:
+        return list(range(categories))
+    counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=categories)
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]
+    return sorted(commonest[counts[commonest] > 1].tolist())
+
+
 def _assemble(
     schema: Schema,
+    table: Array,
     extent: Extent,
     numbers: list[int],
     center: Array,
@@ -162,9 +190,10 @@ def _assemble(
     ]
     for place, column in enumerate(schema.columns):
         features += [
-            (place, FeatureKind.CATEGORY, code, 1, 0) for code in range(len(column.categories))
+            (place, FeatureKind.CATEGORY, code, 1, 0)
+            for code in _common_codes(table[:, place], len(column.categories))
         ]
-        if extent.has_missing[place]:
+        if extent.has_missing[place] and not extent.empty[place]:
             features.append((place, FeatureKind.MISSING, 0, 1, 0))
     # A network needs an input, even if it is always 0.
     source, kind, *numeric = np.array(

@@ -47,3 +47,16 @@ def run_python(tmp_path):
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Saves text or bytes as a file, and reads that with `read_table`."""
+    from mlpcore.tables import read_table
+
+    def read(content, **options):
+        path = tmp_path / "table"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, **options)
+
+    return read

@@ -32,6 +32,10 @@ class Reading:
     skip_rows: Annotated[int | None, _flag(help="The number of lines above the table.")] = None
     header: Annotated[bool | None, _flag(help="Whether the table starts with names.")] = None
     day_first: Annotated[bool | None, _flag(help="Whether 01/02/2024 is in February.")] = None
+    year_first: Annotated[bool | None, _flag(help="Whether 24-01-31 is in 2024.")] = None
+    latest_year: Annotated[
+        int | None, _flag(metavar="YEAR", help="The latest year that two digits can stand for.")
+    ] = None
     totals: Annotated[bool | None, _flag(help="Whether the last row is a summary to drop.")] = None
 
     def given_types(self) -> dict[str, str]:

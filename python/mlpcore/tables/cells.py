@@ -20,6 +20,7 @@ MISSING = frozenset(
 # Among words these may be categories, so they are missing only among numbers, dates and booleans.
 PLACEHOLDERS = frozenset({"-", "--", "\u2013", "\u2014", ".", "None", "none", "na", "n.a.", "NAN"})
 
+# Enough cells to show a column's kind. Whatever is decided on them is checked on all cells.
 SAMPLE_SIZE = 1000
 
 
@@ -46,6 +47,8 @@ class Grid:
     columns: list[Cells]  # strings, unless the format stores types
     locate: Callable[[int], str]  # a row's place in the file, such as "line 7"
     point_is_decimal: bool = False  # the format itself says that 1.234 is not a thousand
+    has_null_records: bool = False  # a row of nulls is a record, and not a blank row
+    encoding: str | None = None  # of a text file
 
 
 def is_text(cells: Cells) -> bool:
@@ -76,7 +79,7 @@ def sample(cells: Cells) -> Cells:
     present = cells.drop_null()
     if len(present) <= SAMPLE_SIZE:
         return present
-    # Runs and not single cells: slicing is free, while picking would join all chunks first.
+    # Take runs of cells: a slice is free, while picking single cells would join all chunks first.
     run = 20
     starts = np.linspace(0, len(present) - run, SAMPLE_SIZE // run, dtype=int)
     return pa.concat_arrays([part for at in starts for part in present.slice(at, run).chunks])

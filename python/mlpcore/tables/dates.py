@@ -17,8 +17,9 @@ _FORMS = (
     rf"{_MONTH} {_DAY},? \d{{4}}",
 )
 DATE = rf"(?:{'|'.join(_FORMS)}){_TIME}"
-# Times and part numbers look like this too, so it takes a whole column of them to make dates.
-SHORT_DATE = rf"(?:0[1-9]|[12]\d|3[01])[-.](?:0[1-9]|[12]\d|3[01])[-.]\d\d{_TIME}"
+# Times and part numbers look like these too, so a column is dates only if all its cells fit.
+_DD = r"(?:0[1-9]|[12]\d|3[01])"
+SHORT_DATE = rf"(?:{_DD}[-.]{_DD}[-.]\d\d|\d\d[-/](?:0[1-9]|1[0-2])[-/]{_DD}){_TIME}"
 
 _YEAR_LAST = r"^(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.]"
 
@@ -47,17 +48,18 @@ def is_ambiguous(cells: Cells) -> Cells:
 
 
 def convert(cells: Cells, day_first: bool) -> Cells:
-    """Convert to timestamps, in UTC where a zone is given. What is not a date becomes null."""
-    written = pc.unique(cells)
-    text = pc.if_else(matches(written, f"{DATE}|{SHORT_DATE}"), written, None)
+    """Convert dates with four-digit years, to UTC where a zone is given. Others become null."""
+    written = text = pc.unique(cells)
+    # A month or a quarter, as pandas writes a Period, stands for its first day.
+    text = pc.replace_substring_regex(text, r"^(\d{4}-\d\d)$", r"\1-01")
+    for quarter, month in enumerate(("01", "04", "07", "10"), 1):
+        text = pc.replace_substring_regex(text, rf"^(\d{{4}})-?Q{quarter}$", rf"\1-{month}-01")
+    text = pc.if_else(matches(text, DATE), text, None)
     order = r"\2-\1" if day_first else r"\1-\2"
-    for year, century in ((r"\d{4}", ""), (r"69|[7-9]\d", "19"), (r"\d\d", "20")):
-        text = pc.replace_substring_regex(
-            text, rf"{_YEAR_LAST}({year})\b,?", rf"{century}\3-{order}"
-        )
+    text = pc.replace_substring_regex(text, rf"{_YEAR_LAST}(\d{{4}})\b,?", rf"\3-{order}")
 
-    # The lenient parser would swap an impossible month with the day, so it gets only cells
-    # that need it: those with a month's name, or with AM, PM or UTC after a possible month.
+    # pandas' "mixed" parser reads 2024-13-01 as 13 January. So it gets only the cells that the
+    # ISO parser cannot read: those with a month's name, or with a valid month and AM, PM or UTC.
     is_wordy = matches(text, rf".*{_MONTH}.*|\d{{4}}[-/.](?:0?[1-9]|1[0-2])[-/.].*(?i:m|utc)")
     parsed = _parse(text, "ISO8601")
     if count(is_wordy):

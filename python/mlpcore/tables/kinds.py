@@ -6,16 +6,25 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from . import dates, numbers
+from . import dates, numbers, years
 from .cells import MISSING, PLACEHOLDERS, Cells, Column, blank_out, count, is_text, matches, sample
 from .errors import type_option
 from .options import Options
 
-# The decimal marks, or the values of day_first, that some cell proves.
+# What a column's cells prove about the file: its decimal mark ("." or ","), or whether the day
+# comes first (True or False). Other columns go by this where their own cells leave it open.
 Votes = frozenset[str | bool]
 
 # Fixed-width exports pad with NUL, and text pasted from the web with special spaces.
 _PADDING = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
+
+# Typing slips and words such as "unknown" are of few kinds or are rare. Beyond both bounds the
+# column is text, like ticket numbers of which many have letters.
+_KINDS_OF_STRAYS = 5
+_SHARE_OF_STRAYS = 0.1
+# About a tenth of evenly spread codes start with a zero. Under half of that, among numbers of
+# several lengths, the zeros may be slips.
+_RARE_CODES = 0.05
 
 _STORED_KINDS = {
     pa.int64(): "number",
@@ -65,6 +74,7 @@ def draft(column: Column, kind: str | None, options: Options) -> Draft:
     if kind == "date":
         if (moments := dates.read_plain(cells)) is not None:
             return Draft(column, kind, moments)
+        cells = years.spell_out(replace(column, cells=cells), options)
         written = pc.unique(cells)
         orders = [order for order in (True, False) if count(dates.proves(written, order))]
         return Draft(column, kind, cells, frozenset(orders))
@@ -99,20 +109,27 @@ def _prevails(probe: Cells, fits: Cells, *, by_variety: bool = True) -> bool:
     """Tell whether the cells that do not fit are strays, and not a sign of free text."""
     fitting, others = probe.filter(fits), probe.filter(pc.invert(fits))
     variety = len(pc.unique(others))
-    if variety > 5 and len(others) > len(probe) / 10:
-        return False  # such as ticket numbers, of which many have letters
-    # Many values beside one word, such as "unknown", are values however often the word comes.
+    if variety > _KINDS_OF_STRAYS and len(others) > _SHARE_OF_STRAYS * len(probe):
+        return False
+    # A column of many different numbers stays numbers even if most of its cells say "unknown".
     return len(fitting) >= len(others) or (by_variety and len(pc.unique(fitting)) > 2 * variety)
 
 
 def _holds_codes(column: Column, probe: Cells) -> bool:
     """Tell whether digits are labels, such as postcodes, that reading as numbers would change."""
-    if count(matches(probe, r"[0-9A-Za-z]+")) < len(probe) or not count(matches(probe, r"\d+")):
+    if count(matches(probe, r"[0-9A-Za-z.]+")) < len(probe):
         return False
-    is_code = matches(column.cells, numbers.CODE)
+    if not count(matches(probe, r"[\d.]+")):
+        return False
+    if count(matches(probe, numbers.LETTERED_CODE)):
+        lettered = column.cells.filter(matches(column.cells, numbers.LETTERED_CODE))
+        if len(pc.unique(lettered)) > _KINDS_OF_STRAYS:
+            return True
+    has_points = count(pc.match_substring(probe, "."))
+    is_code = matches(column.cells, numbers.DOTTED_CODE if has_points else numbers.CODE)
     codes = count(is_code)
     lengths = pc.unique(pc.binary_length(probe))
-    if 0 < codes < len(probe) / 20 and len(lengths) > 1:
+    if 0 < codes < _RARE_CODES * len(probe) and len(lengths) > 1:
         raise column.refuse(
             is_code,
             f"looks like a code among numbers; set {type_option(column.name, 'text')} "

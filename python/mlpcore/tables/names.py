@@ -14,7 +14,7 @@ def tidy(name: str) -> str:
 
 def fold(name: str) -> str:
     """Reduce a name to what matters when it is compared with another."""
-    return tidy(name).casefold()
+    return tidy(name).casefold().removeprefix("# ")  # NumPy puts "# " before a header
 
 
 def match_columns(wanted: Iterable[str], found: Iterable[str]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Numbers as people write them: either decimal mark, thousands, signs and units."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -23,6 +24,8 @@ def pattern(decimal: str) -> str:
 NUMBER = f"{pattern('.')}|{pattern(',')}"
 # Leading zeros, or more digits than a number can keep.
 CODE = r"0\d+|\d{19,}"
+DOTTED_CODE = r"0\d+\.\d+"  # such as the diagnosis 038.9, which is not 38.9
+LETTERED_CODE = r"[A-Z]{1,2}\d[\d.]*"  # such as V57.1
 _PLAIN = r"(?i:-?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity))"
 
 
@@ -31,11 +34,10 @@ def read_plain(cells: Cells, decimal: str) -> Cells | None:
     probe = sample(cells)
     try:
         if count(matches(probe, r"-?\d+")) == len(probe):
-            padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
-            return None if count(padded) else cells.cast(pa.int64())
+            return None if _has_leading_zero(cells, b"") else cells.cast(pa.int64())
         # A cast that fails is slow, so fail on few cells.
         pc.replace_substring(probe, decimal, ".").cast(pa.float64())
-        if not count(proves(probe, decimal)):
+        if not count(proves(probe, decimal)) or _has_leading_zero(cells, b".,eE"):
             return None
         if decimal == ",":
             if count(pc.match_substring(cells, ".")):
@@ -44,6 +46,20 @@ def read_plain(cells: Cells, decimal: str) -> Cells | None:
         return cells.cast(pa.float64())
     except pa.ArrowInvalid:
         return None
+
+
+def _has_leading_zero(cells: Cells, except_before: bytes) -> bool:
+    """Tell whether a cell has more after a first 0. NumPy is faster at this than Arrow."""
+    for chunk in cells.chunks:
+        _, offsets, text = chunk.buffers()
+        if len(chunk) and text is not None and text.size:
+            bounds = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+            letters, starts = np.frombuffer(text, np.uint8), bounds[:-1]
+            padded = (letters.take(starts, mode="clip") == ord("0")) & (bounds[1:] - starts > 1)
+            seconds = letters[1:].take(starts.compress(padded))
+            if seconds.tobytes().translate(None, except_before):
+                return True
+    return False
 
 
 def proves(cells: Cells, decimal: str) -> Cells:
@@ -67,7 +83,8 @@ def undress(cells: Cells) -> tuple[Cells, int]:
     unit = _shared_unit(sample(cells))
     divisor = 1
     if unit == "%":
-        # Spreadsheets store 5% as 0.05. A bare 5 among percentages must not pass as either.
+        # 5% is read as 0.05, as spreadsheets store it. A bare 5 among percentages could mean
+        # 5 or 0.05, so it gets a "?" appended and is then refused as not a number.
         cells = pc.if_else(
             pc.ends_with(cells, "%"), cells, pc.binary_join_element_wise(cells, "?", "")
         )

@@ -1,24 +1,36 @@
 """From a path to a DataFrame."""
 
-import gzip
+import logging
 import os
-import zlib
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from .cells import Cells, Grid
 from .delimited import read_delimited
-from .errors import TableError
+from .errors import TableError, option
+from .limits import gunzip
 from .options import Options
 from .parquet import read_parquet
 from .trimming import trim
 from .values import read_values
 from .workbook import read_workbook
 
-_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+@dataclass(frozen=True, eq=False)
+class TableFile:
+    """A table, with what the commands need to know about the file that it came from."""
+
+    frame: pd.DataFrame
+    written: dict[str, Cells]  # each column's cells before they were interpreted
+    row_labels: list[str]  # the leading columns that the header leaves unnamed
+    empty_rows: int  # rows of empty cells that were passed over between rows of data
+    notice: str | None  # says which encoding was taken, if that was a guess
 
 
 def read_table(
@@ -31,6 +43,8 @@ def read_table(
     header: bool | None = None,
     sheet: str | int | None = None,
     day_first: bool | None = None,
+    year_first: bool | None = None,
+    latest_year: int | None = None,
     missing: Iterable[str] = (),
     skip_rows: int | None = None,
     totals: bool | None = None,
@@ -58,6 +72,10 @@ def read_table(
         A workbook's sheet, by name or by number from 1.
     day_first : bool, optional
         Whether 01/02/2024 is the first of February.
+    year_first : bool, optional
+        Whether 24-01-31 is in 2024.
+    latest_year : int, optional
+        The latest year that a two-digit year can stand for.
     missing : iterable of str, optional
         Marks of a missing value, in addition to the usual ones such as "?" and "NA".
     skip_rows : int, optional
@@ -76,39 +94,55 @@ def read_table(
     TableError
         If the file is unreadable, broken or ambiguous, or an option is invalid.
     """
-    if not isinstance(missing, Iterable):
-        raise TableError(f"missing must be a list of marks, such as ['-999'], not {missing!r}")
-    markers = [missing] if isinstance(missing, str) else missing
-    options = Options(
-        types=types or {},
-        delimiter=delimiter and _DELIMITER_NAMES.get(delimiter, delimiter),
+    table = read_file(
+        path,
+        types=types,
+        delimiter=delimiter,
         decimal=decimal,
         encoding=encoding,
         header=header,
         sheet=sheet,
         day_first=day_first,
-        missing=tuple(str(marker).strip() for marker in markers),
+        year_first=year_first,
+        latest_year=latest_year,
+        missing=missing,
         skip_rows=skip_rows,
         totals=totals,
     )
+    if table.notice:
+        logging.getLogger("mlpcore").warning(table.notice)
+    return table.frame
+
+
+def read_file(path: str | os.PathLike[str], **keywords: Any) -> TableFile:
+    """Read a table, given all the keywords of `read_table`."""
+    options, name = Options.of(**keywords), os.fspath(path)
     try:
         grid = _read_grid(Path(path), options)
-        columns = trim(grid, options)
+        columns, empty_rows = trim(grid, options)
         values = read_values(columns, options, grid.point_is_decimal)
     except TableError as error:
-        raise TableError(f"{os.fspath(path)}: {error}") from None
-    return _as_frame([column.name for column in columns], values)
+        raise TableError(f"{name}: {error}") from None
+
+    written = {column.name: column.cells for column in columns}
+    unnamed = len(list(takewhile("".__eq__, grid.names))) if any(grid.names) else 0
+    labels = [label for place in range(unnamed) if (label := f"column{place + 1}") in written]
+    notice = None
+    if grid.encoding and not options.encoding and not grid.encoding.startswith("utf"):
+        notice = (
+            f"{name} is not Unicode and was read as {grid.encoding}; "
+            f"if its letters come out wrong, set {option('encoding')}"
+        )
+    return TableFile(_as_frame(list(written), values), written, labels, empty_rows, notice)
 
 
 def _read_grid(path: Path, options: Options) -> Grid:
     try:
         data = path.expanduser().read_bytes()
-        if data.startswith(b"\x1f\x8b"):
-            data = gzip.decompress(data)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise TableError(f"the gzip file is damaged or cut short: {error}") from None
     except OSError as error:
         raise TableError(f"cannot read this as a local file: {error.strerror}") from None
+    if data.startswith(b"\x1f\x8b"):
+        data = gunzip(data)
     if data.startswith(b"PAR1\x15"):
         return read_parquet(data)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):

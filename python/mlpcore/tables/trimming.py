@@ -16,8 +16,11 @@ from .options import Options
 _TOTAL = re.compile(r"(?i)\s*(?:grand )?(?:totals?|totale|sum|summe|gesamt|average|mean):?\s*")
 
 
-def trim(grid: Grid, options: Options) -> list[Column]:
-    """Return the columns that hold data or that `types` asks for, without blank rows."""
+def trim(grid: Grid, options: Options) -> tuple[list[Column], int]:
+    """Return the columns that hold data or that `types` asks for, without blank rows.
+
+    Also count the rows of empty cells that stood between rows of data.
+    """
     names = [name or f"column{number}" for number, name in enumerate(grid.names, 1)]
     asked_for = set(match_columns(options.types, names).values())
     kept = [
@@ -33,6 +36,8 @@ def trim(grid: Grid, options: Options) -> list[Column]:
             )
 
     filled = _filled_rows([cells for _, cells in kept])
+    if grid.has_null_records and kept:
+        filled |= kept[0][1].is_null().to_numpy()
     if options.totals:
         filled[np.flatnonzero(filled)[-1:]] = False
     if not filled.any():
@@ -48,7 +53,7 @@ def trim(grid: Grid, options: Options) -> list[Column]:
     if options.totals is None:
         for column in columns:
             _refuse_totals(column)
-    return columns
+    return columns, int(np.count_nonzero(~np.trim_zeros(filled))) if mask is not None else 0
 
 
 def _is_empty(cells: Cells, blank: str) -> bool:

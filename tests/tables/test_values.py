@@ -11,15 +11,6 @@ JAN_31, FEB_1 = datetime(2024, 1, 31), datetime(2024, 2, 1)
 
 
 @pytest.fixture
-def read(tmp_path):
-    def read(text, **options):
-        (tmp_path / "table.csv").write_text(text, encoding="utf-8")
-        return read_table(tmp_path / "table.csv", **options)
-
-    return read
-
-
-@pytest.fixture
 def column(read):
     """Read cells as the column "x" of a table, giving None for the missing ones."""
 
@@ -45,6 +36,13 @@ def column(read):
         (["5%", "12.5%"], [0.05, 0.125]),
         (["9007199254740993", "1"], [9007199254740993, 1]),
         (["007", "12", "345"], ["007", "12", "345"]),
+        (["038.9", "38.9", "250.01"], ["038.9", "38.9", "250.01"]),
+        (["003.0", "401", "V57.1"], ["003.0", "401", "V57.1"]),
+        (["-03.5", "012.5", "0.5"], [-3.5, 12.5, 0.5]),
+        (["13/05/55", "15/07/75"], [datetime(1955, 5, 13), datetime(1975, 7, 15)]),
+        (["13-May-55", "31-Jan-24"], [datetime(1955, 5, 13), JAN_31]),
+        (["31-01-24", "01-02-24"], [JAN_31, FEB_1]),
+        (["99-12-31", "24-01-31"], [datetime(1999, 12, 31), JAN_31]),
         (["12345678901234567890", "1"], ["12345678901234567890", "1"]),
         (["None", "Na", "-", "NA", " a "], ["None", "Na", "-", None, "a"]),
         (["18.00.00", "10.05.00"], ["18.00.00", "10.05.00"]),
@@ -69,6 +67,9 @@ def test_cells_are_read_without_options(column, cells, expected):
         (["5", "1,234"], "'1,234'.*--decimal", {"decimal": ","}, 1.234),
         (["01/02/2024"], "'01/02/2024'.*--day-first", {"day_first": True}, FEB_1),
         (["02/01/2024"], "--no-day-first", {"day_first": False}, FEB_1),
+        (["24-01-30", "24-01-31"], "year first or last", {"year_first": True}, JAN_31),
+        (["24/01/30", "24/01/31"], "--year-first", {"year_first": True}, JAN_31),
+        (["31-01-24"], "--no-year-first", {"year_first": False}, JAN_31),
         (["1", "2", "oops"], "line 4.*'oops'.*--missing", {"missing": ["oops"]}, None),
         (["1", "2", "5more"], "--types 'x=text'", {"types": {"x": "text"}}, "5more"),
         ([*map(str, range(99)), "07"], "'07'.*code", {"types": {"x": "number"}}, 7),
@@ -102,6 +103,15 @@ def test_a_stray_cell_is_pointed_out(column, cells, stray):
         column(cells)
 
 
+def test_a_year_just_ahead_is_doubtful_only_beside_the_last_century(column):
+    soon = datetime.now().year + 3
+    cell = f"13/05/{soon % 100}"
+    assert column([cell]) == [datetime(soon, 5, 13)]
+    with pytest.raises(TableError, match=f"could be in {soon - 100} or {soon}.*--latest-year"):
+        column(["15/07/75", cell])
+    assert column(["15/07/75", cell], latest_year=2020)[1] == datetime(soon - 100, 5, 13)
+
+
 def test_line_numbers_count_titles_blank_rows_and_line_breaks(read):
     with pytest.raises(TableError, match="line 9, column 'b'"):
         read('A title\n\na,b\n"x\ny",1\n\n,\nz,2\nz,bad\n')
@@ -117,10 +127,16 @@ def test_a_late_cell_settles_a_doubt(column):
     assert column(["1.234"] * 3021 + ["2,5"] + ["1.234"] * 3000)[0] == 1234
     assert column(["2,5"] * 3021 + ["1.234"] + ["2,5"] * 3000)[3021] == 1234
     assert column(["12345"] * 3021 + ["01234"] + ["12345"] * 3000)[0] == "12345"
+    assert column(["250.1"] * 3021 + ["038.9"] + ["250.1"] * 3000)[3021] == "038.9"
 
 
 def test_identifiers_of_which_many_have_letters_are_text(column):
     cells = [*map(str, range(20)), *(f"PC {n}" for n in range(6))]
+    assert column(cells) == cells
+
+
+def test_a_few_codes_with_letters_make_a_column_text(column):
+    cells = [*map(str, range(250, 400)), *(f"V{n}.1" for n in range(6))]
     assert column(cells) == cells
 
 
@@ -161,6 +177,11 @@ def test_numbered_names_in_types_mean_no_header(read):
 def test_infinity_can_be_marked_as_missing(tmp_path):
     (path := tmp_path / "table.csv").write_text("a,b\n1.5,2\ninf,3\n2.5,4\n")
     assert read_table(path, missing=["inf"])["a"].isna().tolist() == [False, True, False]
+
+
+def test_units_are_refused_above_a_column_that_is_read_as_text(read):
+    with pytest.raises(TableError, match="both look like headers"):
+        read("a,b,price\n-,-,$\n1,2,3\n4,5,6\n", types={"price": "text"})
 
 
 def test_a_second_header_is_refused_when_types_are_given(tmp_path):

@@ -27,16 +27,6 @@ BODY = CLEAN.partition("\n")[2]
 ROWS = [list(EXPECTED), *zip(*EXPECTED.values(), strict=True)]
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "table"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, **options)
-
-    return read
-
-
 def workbook(**sheets):
     book = openpyxl.Workbook()
     for name, rows in sheets.items():
@@ -65,7 +55,11 @@ SAVED = {
     "padded quotes": CLEAN.replace("1250.5", '"1,250.5"').replace(",", ", ").replace(", 25", ",25"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
-    "windows-1252": CLEAN.encode("cp1252"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
+    "comments": '# Flats, by city\n#\n# a 5" nail; x; y; z\n\n#a,b,c\n' + CLEAN,
+    "many comments": "% note\n" * 300 + CLEAN.replace(",", "\t"),
+    "numpy's header": "# saved by a script\n# " + CLEAN,
+    "aligned, with spaces in cells": pd.DataFrame(EXPECTED).to_string(index=False, col_space=11),
     "separate accents": CLEAN.replace("ü", "u\u0308"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -99,6 +93,10 @@ def test_every_way_of_saving_gives_the_same_table(read, way):
         ("1,5;2,5\n3,5;4,5\n", [[1.5, 2.5], [3.5, 4.5]]),
         ('18.0   8  1\t"a b"\n15.5   6  2\t"c"\n', [[18, 8, 1, "a b"], [15.5, 6, 2, "c"]]),
         ("Sales by day\n1,2,3\n4,5,6\n", [[1, 2, 3], [4, 5, 6]]),
+        ("7XKQM,1.5\n3AB,2\n9C,3\n", [["7XKQM", 1.5], ["3AB", 2], ["9C", 3]]),
+        ("crew,1\n1st,0\ncrew,1\n2nd,1\n", [["crew", 1], ["1st", 0], ["crew", 1], ["2nd", 1]]),
+        ("# made by hand\n1.5,2\n3.5,4\n", [[1.5, 2], [3.5, 4]]),
+        ("#ff0000,1\nred,2\n", [["#ff0000", 1], ["red", 2]]),
         ("p,x\ne,x\np,b\n", [["p", "x"], ["e", "x"], ["p", "b"]]),
     ],
 )
@@ -118,6 +116,22 @@ def test_columns_without_a_header_are_numbered(read, text, rows):
         (",a,b\nr,x,y\n", {"column1": ["r"], "a": ["x"], "b": ["y"]}),
         ("0,1,2,y\n5,3,4,1\n", {"0": [5], "1": [3], "2": [4], "y": [1]}),
         ('a,b\n1,"x\ny"\n2,5" nail\n', {"a": [1, 2], "b": ["x\ny", '5" nail']}),
+        (
+            '"x" "y"\n"1" 2.5 "a b"\n"2" 3 "c"\n',
+            {"column1": [1, 2], "x": [2.5, 3], "y": ["a b", "c"]},
+        ),
+        ('"x"\n"a" 2.5\n"b" 3\n', {"column1": ["a", "b"], "x": [2.5, 3]}),
+        ('"x";"y"\n"a";"p";"q"\n', {"column1": ["a"], "x": ["p"], "y": ["q"]}),
+        ("x\ty\nr\tu\t1\ns\tv\t2\n", {"column1": ["r", "s"], "x": ["u", "v"], "y": [1, 2]}),
+        ("x,y\n1,5,0.5\n2,6,1.5\n", {"column1": [1, 2], "x": [5, 6], "y": [0.5, 1.5]}),
+        ("#,name\n1,x\n2,y\n", {"#": [1, 2], "name": ["x", "y"]}),
+        ("# of rooms,size\n1,5\n2,6\n", {"# of rooms": [1, 2], "size": [5, 6]}),
+        ("# x y\n1.5 2\n3.5 4\n", {"x": [1.5, 3.5], "y": [2, 4]}),
+        ("land,2019,2020\nPeru,7.5,4.1\n", {"land": ["Peru"], "2019": [7.5], "2020": [4.1]}),
+        ("GDP\nland,2020,2019\nPeru,7.5,4.1\n", {"land": ["Peru"], "2020": [7.5], "2019": [4.1]}),
+        ("id,2020-01,2020-02\n1,7,4\n", {"id": [1], "2020-01": [7], "2020-02": [4]}),
+        ("name,code2\nx,3AB\ny,9C\n", {"name": ["x", "y"], "code2": ["3AB", "9C"]}),
+        ("full name  age\nAda King   36\n", {"full name": ["Ada King"], "age": [36]}),
         ("a,tags\n1,x;y\n2,y;z\n", {"a": [1, 2], "tags": ["x;y", "y;z"]}),
     ],
 )
@@ -134,16 +148,10 @@ def test_lookalike_layouts(read, text, expected):
         ("g,g\nw,h\n1,2\n3,4\n", "lines 1 and 2.*--skip-rows", {"skip_rows": 1}, (2, 2)),
         (CLEAN + "Total,2228.25,15\n", "line 5.*'Total'.*--totals", {"totals": True}, (3, 3)),
         (CLEAN + "Total,2228.25,15\n", "--no-totals", {"totals": False}, (4, 3)),
-        (
-            ("a,b\n" + "Москва" + ",1\n").encode("cp1251"),
-            "--encoding",
-            {"encoding": "cp1251"},
-            (1, 2),
-        ),
         (workbook(a=ROWS, b=ROWS[:2]), "'a', 'b'.*--sheet", {"sheet": " B"}, (1, 3)),
         (workbook(a=ROWS, b=ROWS[:2]), "--sheet", {"sheet": 2}, (3, 3)),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_a_doubt_names_the_option_that_settles_it(read, content, message, options, shape):
     with pytest.raises(TableError, match=message):
@@ -162,6 +170,9 @@ BROKEN = {
     "line 4 has a quote": 'a,b\n1,v\n1,w\n1,"x\n2,"y\n3,z\n',
     "2 columns are named 'a'": "a,a\n1,2\n",
     "holds no table": "",
+    "an ARFF file": "% Iris\n@RELATION iris\n@attribute a real\n@data\n1\n2\n",
+    "some cells hold a space": "city size\nNew York 5\nRio de Janeiro 6\nLa Paz 7\nOslo 8\n",
+    "lines 1 and 2 both look like headers": "a,b,price\n-,-,$\n1,2,3\n4,5,6\n",
     "no data rows": "a,b\n",
     "gzip file is damaged": SAVED["gzip"][:-9],
     "Parquet file is damaged": SAVED["parquet"][:-9],
@@ -188,6 +199,7 @@ def test_a_broken_file_is_refused_in_one_line(read, message):
         {"skip_rows": -1},
         {"skip_rows": [0, 1]},
         {"missing": -999},
+        {"latest_year": 24},
         {"types": {"price": "float"}},
     ],
 )
@@ -199,6 +211,55 @@ def test_a_bad_option_is_named(read, options):
 def test_a_first_row_of_text_with_a_gap_is_not_a_title(read):
     table = read("red,big,\nred,big,old\nblue,big,new\nred,big,old\n")
     assert table["column1"].tolist() == ["red", "red", "blue", "red"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "towns"),
+    [
+        ("cp1250", ["Łódź", "Kraków", "Gdańsk", "Wrocław", "Białystok"]),
+        ("cp1250", ["Plzeň", "České Budějovice", "Havířov", "Děčín"]),
+        ("cp1251", ["Москва", "Казань", "Омск"]),
+        ("cp1252", ["Besançon", "Orléans", "Nîmes", "Sète"]),
+        ("cp1252", ["Málaga", "La Coruña", "León"]),
+        ("cp1252", ["Oslo"] * 20_000 + ["Tromsø"]),
+        ("cp932", ["東京", "大阪", "名古屋"]),
+    ],
+    ids=range(7),
+)
+def test_a_code_page_is_recognised_and_named(read, caplog, encoding, towns):
+    text = "town,state\n" + "".join(f"{town},open\n" for town in towns)
+    assert read(text.encode(encoding), header=True)["town"].tolist() == towns
+    [notice] = caplog.messages
+    assert f"was read as {encoding}" in notice
+
+
+def test_unicode_and_a_given_encoding_need_no_notice(read, caplog):
+    assert read("a,b\nZürich,<meta charset=windows-1252>\n")["a"][0] == "Zürich"
+    assert read(CLEAN.encode("cp1252"), encoding="cp1252").to_dict("list") == EXPECTED
+    assert not caplog.messages
+
+
+@pytest.mark.parametrize(("text", "gap"), [('x\n1\n""\n3\n', 1), ('x\n""\n1\n\n3\n', 0)])
+def test_a_quoted_gap_in_a_single_column_is_a_row(read, text, gap):
+    assert read(text)["x"].isna().tolist() == [row == gap for row in range(3)]
+
+
+def test_a_parquet_row_of_nulls_is_a_row(read):
+    assert len(read(parquet({"a": [1, None, 3], "b": ["x", None, "y"]}))) == 3
+
+
+def test_a_period_is_its_first_day(tmp_path, run_python):
+    months, quarters = pd.PeriodIndex(["2020-01", None], freq="M"), ["2020Q2", "2020Q3"]
+    table = pd.DataFrame({"m": months, "q": pd.PeriodIndex(quarters, freq="Q")})
+    table.to_parquet(tmp_path / "t.parquet")
+    table.to_csv(tmp_path / "t.csv", index=False)
+    for name in ("t.parquet", "t.csv"):
+        found = read_table(tmp_path / name, types={"m": "date", "q": "date"})
+        assert found.iloc[0].tolist() == [datetime(2020, 1, 1), datetime(2020, 4, 1)]
+        assert pd.isna(found["m"][1])
+    # In a new process, pandas has not yet told Arrow of the type.
+    script = "from mlpcore.tables import read_table; print(read_table('t.parquet')['q'][1])"
+    assert run_python(script) == "2020-07-01 00:00:00"
 
 
 def test_utf8_need_not_look_like_prose(read):
@@ -218,8 +279,10 @@ def test_without_the_extra_one_line_names_it(run_python):
     assert "'cli' extra" in run_python(script)
 
 
-def test_a_very_long_cell_is_read(read):
+def test_a_very_long_cell_is_read_and_the_csv_module_is_left_alone(read):
+    limit = csv.field_size_limit()
     assert len(read("a,b\n1," + "x" * 200_000 + "\n")["b"][0]) == 200_000
+    assert csv.field_size_limit() == limit < 200_000
 
 
 def test_a_path_is_never_a_pattern(tmp_path):

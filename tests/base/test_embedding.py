@@ -1,5 +1,6 @@
 """Inside somebody else's process. Waits are generous limits on hangs, never measures of speed."""
 
+import os
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -202,6 +203,12 @@ def test_beside_libraries_that_bring_openmp(run_python, order):
     assert run_python(script) == "iterations"
 
 
+def write_tree(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(os.fsencode(text))
+
+
 @pytest.fixture
 def big_host(monkeypatch):
     monkeypatch.setattr(machine, "_ENVIRONMENT_THREADS", 256)
@@ -228,13 +235,62 @@ def big_host(monkeypatch):
     ],
 )
 def test_a_container_quota_limits_the_default(big_host, monkeypatch, tmp_path, files):
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
+    write_tree(tmp_path, files)
     assert machine.thread_count(None) == 64
     monkeypatch.setattr(machine, "_cpu_quota", lambda: cgroup.cpu_quota(tmp_path))
     assert machine.thread_count(None) == 2
-    assert cgroup.memory_limit(tmp_path) == 4096
+    assert cgroup.memory_left(tmp_path) == 4096
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "proc/self/cgroup": "0::/pod/app",
+            "sys/fs/cgroup/pod/memory.max": "9000",
+            "sys/fs/cgroup/pod/memory.current": "8500",
+            "sys/fs/cgroup/pod/memory.stat": "anon 8000\nactive_file 200\ninactive_file 300\n",
+            "sys/fs/cgroup/pod/app/memory.max": "4000",
+            "sys/fs/cgroup/pod/app/memory.current": "100",
+        },
+        {
+            "proc/self/cgroup": "3:memory:/docker/1",
+            "sys/fs/cgroup/memory/memory.limit_in_bytes": "9000",
+            "sys/fs/cgroup/memory/memory.usage_in_bytes": "8500",
+            "sys/fs/cgroup/memory/memory.stat": "inactive_file 0\ntotal_inactive_file 500\n",
+        },
+    ],
+)
+def test_other_processes_use_up_a_groups_memory_but_cached_files_do_not(tmp_path, files):
+    write_tree(tmp_path, files)
+    assert cgroup.memory_left(tmp_path) == 1000
+
+
+@linux_only
+def test_a_group_may_have_any_name(tmp_path):
+    name = "caf\udce9\u2028"  # not UTF-8, and a line break to Python
+    write_tree(
+        tmp_path, {"proc/self/cgroup": f"0::/{name}", f"sys/fs/cgroup/{name}/memory.max": "7"}
+    )
+    assert cgroup.memory_left(tmp_path) == 7
+
+
+@linux_only
+def test_a_process_may_have_any_name(run_python):
+    script = """
+        import mlpcore
+        with open("/proc/self/comm", "wb") as name:  # Linux cuts it in the middle of a letter
+            name.write("\\u0442".encode() * 10)
+        print(mlpcore.Network([3000, 3000, 1]).sizes)
+    """
+    assert run_python(script) == "(3000, 3000, 1)"
+
+
+@linux_only
+def test_a_file_may_have_the_longest_name(tmp_path):
+    path = tmp_path / ("網" * 85)
+    mlpcore.save(Network([2, 1]), path)
+    assert mlpcore.load(path).sizes == (2, 1)
 
 
 def test_threadpoolctl_limits_the_default(big_host):

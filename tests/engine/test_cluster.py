@@ -1,10 +1,14 @@
+import os
+
 import dask.array as da
+import dask.dataframe as dd
 import distributed
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from mlpcore import Adaptive, Network, train
+from mlpcore import Adaptive, Network, loss_and_gradient, train
 from oracles import exactly
 
 NETWORK = Network([4, 6, 2], "tanh")
@@ -17,7 +21,7 @@ def client():
     options = {
         "n_workers": 2,
         "threads_per_worker": 1,
-        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         "host": "127.0.0.1",
     }
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
@@ -33,6 +37,37 @@ def test_a_local_cluster_serves_by_default(run_python):
         print(abs(losses[0] - losses[1]) < 1e-12)
     """
     assert run_python(script) == "True"
+
+
+def test_threads_share_the_local_cluster_and_nobody_else_does(run_python):
+    script = """
+        import sys, threading, warnings
+        sys.stderr = sys.stdout
+        from concurrent.futures import ThreadPoolExecutor
+        import dask.array as da, distributed, mlpcore, psutil
+        X, Y = mlpcore.datasets.xor()
+        started, both, finished = threading.Event(), threading.Event(), threading.Event()
+
+        def fit(callback):
+            stop = mlpcore.Stop(iterations=3)
+            network = mlpcore.Network([2, 3, 1])
+            return mlpcore.train(network, da.from_array(X, 2), Y, stop=stop, callback=callback).loss
+
+        with ThreadPoolExecutor(2) as pool:
+            first = pool.submit(fit, lambda _: started.set() or not both.wait(60))
+            started.wait(60)
+            own = [c.laddr for c in psutil.Process().net_connections() if c.status == "LISTEN"]
+            print({ip for ip, _ in own}, 8787 in {port for _, port in own})
+            try:
+                print(distributed.get_client())
+            except ValueError:
+                pass
+            second = pool.submit(fit, lambda _: both.set() or not finished.wait(60))
+            loss = first.result()
+            finished.set()
+            print(second.result() == loss == fit(None))
+    """
+    assert run_python(script) == "{'127.0.0.1'} False\nTrue"
 
 
 @pytest.mark.parametrize(
@@ -74,6 +109,46 @@ def test_mistakes_are_named(client):
         train(NETWORK, da.from_array(X), Y, batch_size=5)
     with pytest.raises(ValueError, match="900 rows, but Y has 5"):
         train(NETWORK, da.from_array(X), Y[:5])
+
+
+@pytest.mark.parametrize("place", ["X", "Y", "sample_weight"])
+def test_masked_chunks_are_refused(client, place):
+    data = {
+        "X": da.from_array(X, (300, 2)),
+        "Y": da.from_array(Y, 200),
+        "sample_weight": da.arange(900),
+    }
+    data[place] = da.ma.masked_greater(data[place], 0.9)
+    for function in (train, loss_and_gradient):
+        with pytest.raises(ValueError, match=f"{place} has masked values"):
+            function(NETWORK, **data)
+
+
+def test_chunks_must_be_real_numbers_in_plain_sight(client):
+    with pytest.raises(ValueError, match="X has masked values"):
+        NETWORK.predict(da.ma.masked_greater(da.from_array(X, 300), 1)).compute()
+    with pytest.raises(TypeError, match="chunk of X must hold real numbers"):
+        train(NETWORK, da.from_array(X + 1j, 300), Y)
+
+
+def test_frames_stay_on_the_workers(client):
+    caller = os.getpid()
+
+    def partition(first):
+        assert os.getpid() != caller
+        return pd.DataFrame(np.c_[X, Y, abs(X[:, 0])][first : first + 300], columns=list("abcdyzw"))
+
+    meta = pd.DataFrame(columns=list("abcdyzw"), dtype=float)
+    frame = dd.from_map(partition, [0, 300, 600], meta=meta)
+    local = train(NETWORK, X, Y, sample_weight=abs(X[:, 0]), stop=exactly(2))
+    assert_array_equal(NETWORK.predict(frame[list("abcd")]).compute(), NETWORK.predict(X))
+    for rows in (frame, frame.shuffle("a", npartitions=4)):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(dd.DataFrame, "compute", None)
+            remote = train(
+                NETWORK, rows[list("abcd")], rows[["y", "z"]], sample_weight=rows.w, stop=exactly(2)
+            )
+        assert_allclose(remote.history.loss, local.history.loss, rtol=1e-12)
 
 
 def test_a_killed_worker_does_not_change_the_result(client):

@@ -17,7 +17,14 @@ COPY_LIMIT = 2**25
 
 
 def is_dask(data: Any) -> bool:
-    return type(data) is not np.ndarray and hasattr(data, "map_blocks") and hasattr(data, "dask")
+    """A Dask array, DataFrame or Series."""
+    return type(data) is not np.ndarray and (
+        is_dask_frame(data) or (hasattr(data, "map_blocks") and hasattr(data, "dask"))
+    )
+
+
+def is_dask_frame(data: Any) -> bool:
+    return hasattr(type(data), "to_dask_array")
 
 
 def is_sparse(data: Any) -> bool:
@@ -26,6 +33,8 @@ def is_sparse(data: Any) -> bool:
 
 def numeric(name: str, data: Any) -> Array:
     """`data` as an array of real numbers, of any shape."""
+    if is_dask(data):
+        data = data.compute()  # NumPy's own conversion would drop a mask
     if isinstance(data, np.ndarray) and type(data) is not np.ndarray and np.ma.is_masked(data):
         raise ValueError(f"{name} has masked values: fill or drop them first")
     try:

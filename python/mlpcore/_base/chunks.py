@@ -1,10 +1,10 @@
-"""Dask arrays as chunks of whole rows."""
+"""Dask arrays and frames as chunks of whole rows."""
 
 from typing import Any, cast
 
 import numpy as np
 
-from mlpcore._base.arrays import Array, is_dask, numeric, require_shape
+from mlpcore._base.arrays import Array, is_dask, is_dask_frame, numeric, require_shape
 from mlpcore._base.extras import needs_extra
 
 with needs_extra("dask"):
@@ -12,7 +12,9 @@ with needs_extra("dask"):
 
 
 def in_whole_rows(name: str, array: Any, width: int, role: str, chunks: Any = None) -> Any:
-    if not is_dask(array):
+    if is_dask_frame(array):
+        array = array.to_dask_array(lengths=True)
+    elif not is_dask(array):
         array = dask.array.from_array(numeric(name, array))
     if np.isnan(array.shape).any():
         array = array[...].copy().compute_chunk_sizes()

@@ -85,15 +85,9 @@ def thread_count(threads: Any, work: float = math.inf) -> int:
 
 def available_memory() -> float:
     if sys.platform == "linux":
-        with open("/proc/meminfo") as system, open("/proc/self/status") as process:
-            sizes = {
-                name: rest
-                for name, _, rest in (line.partition(":") for line in [*system, *process])
-            }
-        free, own = (
-            1024 * int(sizes.get(name, "0").split()[0]) for name in ("MemAvailable", "RssAnon")
-        )
-        return min(free or math.inf, cgroup.memory_limit() - own)
+        with open("/proc/meminfo") as system:
+            free = [1024 * int(line.split()[1]) for line in system if "MemAvailable" in line]
+        return min([*free, cgroup.memory_left()])
     if sys.platform == "win32":
         return math.inf  # Windows refuses an allocation that it cannot back
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

@@ -1,15 +1,16 @@
-"""Dask arrays. Chunks stay on the workers, which get weights and send back sums."""
+"""Dask arrays and frames. Chunks stay on the workers, which get weights and send back sums."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+import threading
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mlpcore import _core
-from mlpcore._base.arrays import Array, digest
+from mlpcore._base.arrays import Array, digest, is_dask_frame, numeric
 from mlpcore._base.chunks import in_whole_rows
 from mlpcore._base.extras import needs_extra
 from mlpcore._base.machine import thread_count
@@ -34,34 +35,71 @@ if TYPE_CHECKING:
 _FAN_IN = 16
 
 
-@contextmanager
-def cluster_client() -> Iterator[Any]:
-    """The user's client, or else a cluster of threads in this process while it is needed."""
+class _OwnCluster:
+    """A cluster of threads in this process, which lasts while any thread's training needs it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._stack = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> Any:
+        with self._lock:
+            if self._users == 0:
+                self._client = self._start()
+            self._users += 1
+        return self._client
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                self._stack.close()
+
+    def _start(self) -> Any:
+        # The core releases the GIL, so threads are as fast as processes and need no __main__ guard.
+        cluster = distributed.LocalCluster(
+            processes=False,
+            n_workers=1,
+            threads_per_worker=thread_count(None),
+            host="127.0.0.1",
+            protocol="tcp://",
+            # With no dashboard the scheduler still serves HTTP, by default on the fixed port 8787.
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        )
+        self._stack.enter_context(cluster)
+        # As the default, it would take on the rest of the program's work, and then drop it.
+        client = distributed.Client(cluster, set_as_default=False)
+        self._stack.callback(client.close)
+        return client
+
+
+_own_clusters: dict[int, _OwnCluster] = {}  # by process: a forked child has none of the threads
+
+
+def cluster_client() -> AbstractContextManager[Any]:
+    """The user's client, or else one of our own."""
     try:
-        client = distributed.get_client()
+        return nullcontext(distributed.get_client())
     except ValueError:
-        client = None
-    if client is not None:
-        yield client
-        return
-    # The core releases the GIL, so threads are as fast as processes and need no __main__ guard.
-    options = {
-        "processes": False,
-        "n_workers": 1,
-        "dashboard_address": None,
-        "host": "127.0.0.1",
-        "protocol": "tcp://",
-    }
-    with (
-        distributed.LocalCluster(threads_per_worker=thread_count(None), **options) as cluster,
-        distributed.Client(cluster) as client,
-    ):
-        yield client
+        return _own_clusters.setdefault(os.getpid(), _OwnCluster())
 
 
-def _prepare_chunk(X: Array, Y: Array, weights: Array | None, dtype: str) -> Chunk:
+def _frames_as_arrays(client: Any, *data: Any) -> list[Any]:
+    """Frames are computed together: after a shuffle, each computation orders its rows anew."""
+    frames = [each for each in data if is_dask_frame(each)]
+    persisted = iter(client.persist(frames) if frames else ())
+
+    def as_array(frame: Any) -> Any:
+        return frame.to_dask_array(list(client.compute(frame.map_partitions(len)).result()))
+
+    return [as_array(next(persisted)) if is_dask_frame(each) else each for each in data]
+
+
+def _prepare_chunk(
+    X: Array, Y: Array, weights: Array | None, dtype: str, names: tuple[str, str]
+) -> Chunk:
     with np.errstate(over="ignore"):
-        X, Y = np.ascontiguousarray(X, dtype), np.ascontiguousarray(Y, dtype)
+        X = np.ascontiguousarray(numeric(f"a chunk of {names[0]}", X), dtype)
+        Y = np.ascontiguousarray(numeric(f"a chunk of {names[1]}", Y), dtype)
     return X, Y, None if weights is None else checked_weights(weights.ravel(), len(X))
 
 
@@ -95,6 +133,7 @@ class ClusterExamples:
         self, client: Any, layout: Layout, X: Any, Y: Any, weights: Any, names: tuple[str, str]
     ) -> None:
         self._client, self._names = client, names
+        X, Y, weights = _frames_as_arrays(client, X, Y, weights)
         X = in_whole_rows(names[0], X, layout.sizes[0], "input")
         Y = in_whole_rows(names[1], Y, layout.sizes[-1], "output", X.chunks[0])
         self.count = len(X)
@@ -106,7 +145,10 @@ class ClusterExamples:
             parts[2] = weights.to_delayed().ravel()
         # The scheduler remembers how each chunk was made, and makes it again if its worker dies.
         chunks = client.compute(
-            [dask.delayed(_prepare_chunk)(*part, layout.dtype) for part in zip(*parts, strict=True)]
+            [
+                dask.delayed(_prepare_chunk)(*part, layout.dtype, names)
+                for part in zip(*parts, strict=True)
+            ]
         )
         totals = client.gather(client.map(_chunk_weight, chunks))
         self._chunks = [chunk for chunk, total in zip(chunks, totals, strict=True) if total > 0]
@@ -131,7 +173,7 @@ class ClusterExamples:
             "names": self._names,
             "wanted": wanted,
         }
-        if network.parameters.nbytes > 1e5:  # send it once, not inside every task
+        if network.parameters.nbytes > 1e5:  # larger than a task should be, so it is sent only once
             settings["network"] = client.submit(
                 Network.from_parameters, network.layout, network.parameters, pure=False
             )

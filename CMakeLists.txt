@@ -64,6 +64,7 @@ if(MLPCORE_BINDINGS)
   set_source_files_properties(cpp/bindings/module.cpp PROPERTIES COMPILE_DEFINITIONS
     "MLPCORE_VERSION=\"${SKBUILD_PROJECT_VERSION_FULL}\";MLPCORE_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
   install(TARGETS _core DESTINATION mlpcore)
+  include(cmake/Notices.cmake)
 endif()
 
 if(MLPCORE_CHECKS)

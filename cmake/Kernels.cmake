@@ -9,6 +9,10 @@ macro(add_kernels name arch registers)
   # GCC would turn short copies into calls of memcpy.
   target_compile_options(kernels_${name} PRIVATE
     $<$<CXX_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns> ${ARGN})
+  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # On Windows GCC spills AVX vectors with aligned moves to a stack that it does not align.
+    target_compile_options(kernels_${name} PRIVATE -Wa,-muse-unaligned-vector-move)
+  endif()
   list(APPEND KERNEL_OBJECTS kernels_${name})
   list(APPEND KERNEL_DEFINITIONS MLPCORE_HAS_${name})
 endmacro()

@@ -12,7 +12,9 @@ std::atomic<int> thread_limit{0};
 extern "C" PYBIND11_EXPORT int mlpcore_get_thread_limit() { return thread_limit; }
 extern "C" PYBIND11_EXPORT void mlpcore_set_thread_limit(int threads) { thread_limit = threads; }
 
-PYBIND11_MODULE(_core, module) {
+// Nothing here relies on the GIL. Models, rows and encodings never change, an objective or a
+// trainer is used by one thread at a time, and what threads do share is atomic.
+PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
     using namespace mlpcore;
     select_instruction_set(available_instruction_sets().front());
     module.def("available_instruction_sets", &available_instruction_sets);

@@ -89,13 +89,15 @@ template <class T>
 py::array history(const HeldTrainer<T>& held) {
     const auto& records = held.trainer->records();
     const auto count = static_cast<Index>(records.size());
-    auto table = new_matrix<double>(4, count);
+    auto table = new_matrix<double>(6, count);
     double* to = table.mutable_data();
     for (const Record& record : records) {
         to[0] = record.loss;
         to[count] = record.gradient_norm;
         to[2 * count] = record.step;
         to[3 * count] = record.validation_loss;
+        to[4 * count] = record.evaluations;
+        to[5 * count] = record.seconds;
         ++to;
     }
     return std::move(table);

@@ -15,7 +15,10 @@ constexpr double kBlowUp = 1e15;
 // microseconds.
 class Deadline {
 public:
-    explicit Deadline(double seconds) : last_(now()), end_(last_ + seconds) {}
+    explicit Deadline(double seconds) : start_(now()), last_(start_), end_(start_ + seconds) {}
+
+    // As of the last reading.
+    double elapsed() const { return last_ - start_; }
 
     bool passed() {
         if (++calls_ < period_) return false;
@@ -27,7 +30,7 @@ public:
     }
 
 private:
-    double last_, end_;
+    double start_, last_, end_;
     int calls_ = 0, period_ = 1;
 };
 
@@ -56,7 +59,9 @@ Record Trainer<T>::record(double step) {
     const Point<T>& here = problem_.here;
     const double held_out =
         validation_ ? validation_->evaluate(here.weights.data(), nullptr) : kNotMeasured;
-    return {here.loss, here.gradient_norm, step, held_out};
+    // An epoch's batches add up to one evaluation.
+    const Index evaluations = problem_.evaluations + (batched_ ? Index(records_.size()) : 0);
+    return {here.loss, here.gradient_norm, step, held_out, std::uint32_t(evaluations), 0};
 }
 
 template <class T>
@@ -102,11 +107,15 @@ template <class T>
 typename Trainer<T>::Status Trainer<T>::advance(const Limits& limits) {
     if (records_.empty()) throw std::logic_error("the trainer has not been started");
     Deadline deadline(limits.seconds);
+    const double seconds_before = seconds_;
     for (Index done = 0; done < limits.iterations; ++done) {
         const Step step = solver_->iterate();
         if (step.outcome == Step::kStalled) return kStalled;
         ++problem_.iteration;
-        const Record latest = record(step.length);
+        Record latest = record(step.length);
+        const bool late = deadline.passed();
+        seconds_ = seconds_before + deadline.elapsed();
+        latest.seconds = static_cast<float>(seconds_);
         records_.push_back(latest);
         ++since_best_;
         diverged_ = blown_up(latest);
@@ -117,7 +126,7 @@ typename Trainer<T>::Status Trainer<T>::advance(const Limits& limits) {
             since_best_ = 0;
         }
         if (latest.loss <= limits.loss || latest.gradient_norm <= limits.gradient ||
-            since_best() >= limits.patience || deadline.passed()) {
+            since_best() >= limits.patience || late) {
             break;
         }
     }

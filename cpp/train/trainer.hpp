@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <deque>
 
 #include "optim/solver.hpp"
@@ -8,6 +9,9 @@ namespace mlpcore {
 
 struct Record {
     double loss, gradient_norm, step, validation_loss;
+    // The cost so far. These are narrow because a long run on XOR is mostly writing records.
+    std::uint32_t evaluations;
+    float seconds;
 };
 
 // A burst ends at the first iteration that meets any of these.
@@ -59,7 +63,7 @@ private:
     std::unique_ptr<Solver<T>> solver_;
     Buffer<T>& best_;
     double &since_best_, &first_loss_, &diverged_;
-    double best_score_ = 0;
+    double best_score_ = 0, seconds_ = 0;
     std::deque<Record> records_;  // a vector would copy them to fresh pages as it grows
 };
 

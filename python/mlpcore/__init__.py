@@ -9,7 +9,7 @@ from mlpcore.directions import CG, LBFGS, LM, Adam, Momentum, Rprop, Steepest
 from mlpcore.errors import DivergenceWarning, FileFormatError, TooLargeError
 from mlpcore.losses import Huber, Quantile
 from mlpcore.network import Network
-from mlpcore.result import History, Progress, Result, RunSummary, State
+from mlpcore.result import Cost, History, Progress, Result, RunSummary, State
 from mlpcore.steps import Adaptive, Fixed, Parabolic, Wolfe
 from mlpcore.stopping import Reason, Stop
 from mlpcore.training import loss_and_gradient, train
@@ -30,6 +30,7 @@ __all__ = [
     "LM",
     "Adam",
     "Adaptive",
+    "Cost",
     "DivergenceWarning",
     "FileFormatError",
     "Fixed",

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from mlpcore import _core
-from mlpcore._base import checks
+from mlpcore._base import checks, notebook
 from mlpcore._base.arrays import Array, Matrix, is_dask, numeric, require_within
 from mlpcore._base.machine import require_memory, thread_count
 from mlpcore.layout import Layout
@@ -210,6 +210,17 @@ class Network:
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._layout = Layout(*state[:-1])
         self._model = _make_model(self._layout, 0, state[-1])
+
+    def _repr_html_(self) -> str:
+        layers = zip(self.weights, self.activations, strict=True)
+        rows = [
+            (number, *weights.shape, name, f"{weights.size + weights.shape[1]:,}")
+            for number, (weights, name) in enumerate(layers, 1)
+        ]
+        caption = f"{self!r}: {self.parameters.size:,} parameters"
+        return notebook.table(
+            caption, rows, ("Layer", "Inputs", "Units", "Activation", "Parameters")
+        )
 
     def __repr__(self) -> str:
         *hidden, output = self.activations

@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mlpcore import _core
-from mlpcore._base import checks
+from mlpcore._base import checks, notebook
 from mlpcore._base.arrays import Array
 from mlpcore.layout import Layout
 from mlpcore.network import Network
@@ -25,6 +27,17 @@ class History(NamedTuple):
     gradient_norm: Array
     step: Array
     validation_loss: Array
+
+
+class Cost(NamedTuple):
+    """What a run had spent by each entry of its `History`, or NaN if read from a checkpoint.
+
+    `evaluations` counts the passes that measured J over all rows, with or without its gradient; an
+    epoch is one. `seconds` is the time in the iterations, to a few microseconds.
+    """
+
+    evaluations: Array
+    seconds: Array
 
 
 class State(NamedTuple):
@@ -71,6 +84,7 @@ class Result:
     runs : tuple of RunSummary
         One for the first run, and one for each restart.
     state : State
+    cost : Cost
     """
 
     network: Network
@@ -82,6 +96,20 @@ class Result:
     history: History = field(repr=False)
     runs: tuple[RunSummary, ...] = field(repr=False)
     state: State = field(repr=False)
+    cost: Cost = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        validation_loss = np.fmin.reduce(self.history.validation_loss)
+        rows = [
+            ("Network", self.network),
+            ("Method", self.state.method),
+            ("Loss", f"{self.loss:.4g}, from {self.history.loss[0]:.4g}"),
+            ("Validation loss", np.isfinite(validation_loss) and f"{validation_loss:.4g}"),
+            ("Penalty l2", self.l2 and f"{self.l2:.4g}"),
+            ("Runs", len(self.runs) > 1 and f"{len(self.runs)}, of which this is the best"),
+        ]
+        shown = [row for row in rows if row[1]]
+        return notebook.table(self.message, shown) + notebook.loss_curve(self.history.loss)
 
 
 @dataclass(eq=False, slots=True)

@@ -76,6 +76,32 @@ def test_compare(ax):
         plot.compare(runs, "validation_loss", ax)
 
 
+@pytest.mark.parametrize("against", ["evaluations", "seconds"])
+def test_compare_by_cost(ax, against):
+    runs = {"fixed": trained(Fixed()), "parabolic": trained("parabolic")}
+    plot.compare(runs, ax=ax, against=against).figure.draw_without_rendering()
+    for line, result in zip(ax.lines, runs.values(), strict=True):
+        wanted = getattr(result.cost, against), result.history.loss
+        np.testing.assert_array_equal(line.get_xydata().T, wanted)
+    with pytest.raises(ValueError, match=f"'bare'. did not record {against}"):
+        plot.compare({"bare": runs["fixed"].history}, ax=ax, against=against)
+    with pytest.raises(ValueError, match="against must be one of"):
+        plot.compare(runs, ax=ax, against="time")
+
+
+@pytest.mark.parametrize("labels", [["a", "b"], range(30), ["a long label " * 8]])
+def test_legends_stay_inside_their_axes(labels):
+    result, panels = trained(Fixed(), validation=(X, Y)), Figure((8, 4)).subplots(2, 2).ravel()
+    plot.compare(dict.fromkeys(labels, result), ax=panels[0])
+    plot.history(result, panels[1])
+    plot.decision_boundary(NETWORK, X, Y, panels[2], resolution=10)
+    plot.line_search(NETWORK, X, Y, ax=panels[3])
+    panels[0].figure.draw_without_rendering()
+    for panel in panels:
+        corners = panel.get_legend().get_window_extent().corners()
+        assert all(panel.get_window_extent().contains(*corner) for corner in corners)
+
+
 def test_a_diverged_run_does_not_flatten_the_others(ax):
     with pytest.warns(mlpcore.DivergenceWarning):
         runs = {"wild": trained(Fixed(50)), "tame": trained(Fixed())}

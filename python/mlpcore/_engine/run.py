@@ -13,7 +13,7 @@ from mlpcore._base.arrays import Array
 from mlpcore._engine.examples import ExampleSource
 from mlpcore._engine.method import Method
 from mlpcore.network import Network
-from mlpcore.result import History, Progress, Result, RunSummary, State
+from mlpcore.result import Cost, History, Progress, Result, RunSummary, State
 from mlpcore.steps import Adaptive, Fixed
 from mlpcore.stopping import Reason, Stop
 
@@ -139,15 +139,19 @@ class Run:
         return Network._wrap(self._layout, self._trainer.best_model())
 
     def history(self) -> Array:
+        """The rows of `History`, then those of `Cost`."""
         table = self._trainer.history()
-        return table if self._earlier is None else np.hstack([self._earlier, table[:, 1:]])
+        if self._earlier is None:
+            return table
+        earlier = np.pad(self._earlier, ((0, 2), (0, 0)), constant_values=np.nan)
+        return np.hstack([earlier, table[:, 1:]])
 
     def _state(self) -> State:
         network = Network._wrap(self._layout, self._trainer.model())
         return State(network, self._method.label, self._seed, *self._trainer.state())
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(self._state(), self.history(), self._ended, dict(self.notes))
+        return Snapshot(self._state(), self.history()[:4], self._ended, dict(self.notes))
 
     def result(self, reason: Reason) -> Result:
         table, state = self.history(), self._state()
@@ -165,6 +169,7 @@ class Run:
             history,
             (summary,),
             state,
+            Cost(table[4], table[5]),
         )
 
     def _message(self, reason: Reason) -> str:

@@ -4,6 +4,9 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+_LEGEND_ROWS = 12
+_LEGEND_SHARE = 0.6  # of the width or height of the axes, at most
+
 
 def new_axes(count: int) -> list[Axes]:
     from matplotlib import pyplot  # it picks a window system, which callers with axes do not need
@@ -12,8 +15,16 @@ def new_axes(count: int) -> list[Axes]:
     return list(pyplot.subplots(1, count, figsize=size, layout="constrained", squeeze=False)[1][0])
 
 
-def legend_beside(ax: Axes) -> None:
-    ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
+def legend_inside(ax: Axes) -> None:
+    """Where it hides least, and in type small enough to leave most of the picture free."""
+    columns = 1 + (len(ax.get_legend_handles_labels()[1]) - 1) // _LEGEND_ROWS
+    legend = ax.legend(loc="upper right", ncols=columns)
+    box, room = legend.get_window_extent(), ax.get_window_extent()
+    shrink = min(
+        1, _LEGEND_SHARE * room.width / box.width, _LEGEND_SHARE * room.height / box.height
+    )
+    size = shrink * legend.get_texts()[0].get_fontproperties().get_size_in_points()
+    ax.legend(loc="best", ncols=columns, fontsize=size)
 
 
 def literal(label: Any) -> str:

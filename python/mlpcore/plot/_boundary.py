@@ -12,7 +12,7 @@ from mlpcore._base import checks
 from mlpcore._base.arrays import Array
 from mlpcore.files import as_model
 from mlpcore.network import Network
-from mlpcore.plot._axes import legend_beside, literal, new_axes
+from mlpcore.plot._axes import legend_inside, literal, new_axes
 from mlpcore.predictor import Predictor
 from mlpcore.preprocessing import cells
 
@@ -72,7 +72,7 @@ def decision_boundary(
     else:
         names = list(X.columns) if cells.is_frame(X) else ["x0", "x1"]
     ax.set(xlabel=literal(names[0]), ylabel=literal(names[1]))
-    legend_beside(ax)
+    legend_inside(ax)
     return ax
 
 

@@ -1,15 +1,15 @@
-"""What runs recorded, against the iteration."""
+"""What runs recorded, against the iteration or its cost."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from mlpcore._base import checks
 from mlpcore._base.arrays import Array
-from mlpcore.plot._axes import legend_beside, literal, new_axes
+from mlpcore.plot._axes import legend_inside, literal, new_axes
 from mlpcore.predictor import Predictor
 from mlpcore.result import History, Result
 
@@ -19,6 +19,7 @@ _TITLES = {
     "gradient_norm": "gradient norm",
     "validation_loss": "validation loss",
 }
+_ACROSS = {"iterations": "iteration", "evaluations": "evaluations of the loss", "seconds": "time"}
 _PANELS = ("loss", "step", "gradient_norm")
 _DASHES = ("-", "--", ":")  # for when the ten colours run out
 
@@ -47,12 +48,18 @@ def history(run: Any, axes: Axes | Sequence[Axes] | None = None) -> list[Axes]:
         ax.plot(*curves[name], label="training")
         if name == "loss" and "validation_loss" in curves:
             ax.plot(*curves["validation_loss"], label="validation")
-            ax.legend()
-        _label_curves(ax, name)
+            legend_inside(ax)
+        _label_curves(ax, name, "iterations")
     return chosen
 
 
-def compare(runs: Mapping[str, Any], quantity: str = "loss", ax: Axes | None = None) -> Axes:
+def compare(
+    runs: Mapping[str, Any],
+    quantity: str = "loss",
+    ax: Axes | None = None,
+    *,
+    against: str = "iterations",
+) -> Axes:
     """Draw one curve for each of several runs.
 
     Parameters
@@ -60,23 +67,32 @@ def compare(runs: Mapping[str, Any], quantity: str = "loss", ax: Axes | None = N
     runs : mapping from a label to a Result, History, fitted estimator or Predictor
     quantity : "loss", "validation_loss", "step" or "gradient_norm"
     ax : Axes, optional
+    against : "iterations", "evaluations" or "seconds"
+        Iterations flatter a rule that tries several steps in each. The other two are a `Result`'s
+        `cost`, so they need `Result`s.
 
     Returns
     -------
     Axes
     """
     checks.choice("quantity", quantity, _TITLES)
+    checks.choice("against", against, _ACROSS)
     if not isinstance(runs, Mapping) or not runs:
         raise TypeError(f"runs must be a dict from labels to results, got {runs!r}")
     curves = {label: _curves(run) for label, run in runs.items()}
     if lacking := [label for label in runs if quantity not in curves[label]]:
         raise ValueError(f"the runs {lacking} did not record {quantity}")
+    lacking = [label for label, run in runs.items() if not isinstance(run, Result)]
+    if lacking and against != "iterations":
+        raise ValueError(f"the runs {lacking} did not record {against}; a Result of train does")
     ax = ax or new_axes(1)[0]
     for number, label in enumerate(runs):
         dashes = _DASHES[number // 10 % len(_DASHES)]
-        ax.plot(*curves[label][quantity], linestyle=dashes, label=literal(label))
-    legend_beside(ax)
-    _label_curves(ax, quantity)
+        iterations, values = curves[label][quantity]
+        across = iterations if against == "iterations" else getattr(runs[label].cost, against)
+        ax.plot(across, values, linestyle=dashes, label=literal(label))
+    legend_inside(ax)
+    _label_curves(ax, quantity, against)
     if quantity == "loss" and ax.get_yscale() == "log":
         _limit_losses(ax, [curve["loss"][1] for curve in curves.values()])
     return ax
@@ -111,9 +127,12 @@ def _curves(run: Any) -> dict[str, tuple[Array, Array]]:
     }
 
 
-def _label_curves(ax: Axes, quantity: str) -> None:
-    ax.set(xlabel="iteration", ylabel=_TITLES[quantity])
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+def _label_curves(ax: Axes, quantity: str, against: str) -> None:
+    ax.set(xlabel=_ACROSS[against], ylabel=_TITLES[quantity])
+    if against == "seconds":
+        ax.xaxis.set_major_formatter(EngFormatter("s"))
+    whole = against != "seconds"
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=whole, steps=[1, 2, 5, 10]))
     values = np.concatenate([np.asarray(line.get_ydata(), np.float64) for line in ax.lines])
     values = values[np.isfinite(values) & (values > 0)]
     if len(values) and values.max() > 10 * values.min():

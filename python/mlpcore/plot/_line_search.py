@@ -8,7 +8,7 @@ from mlpcore import reference
 from mlpcore._base import checks
 from mlpcore.losses import Loss
 from mlpcore.network import Network
-from mlpcore.plot._axes import new_axes
+from mlpcore.plot._axes import legend_inside, new_axes
 from mlpcore.training import loss_and_gradient
 
 
@@ -60,5 +60,5 @@ def line_search(
     taken = f"step taken, α = {search.step:.3g}"
     ax.plot(search.step, loss_at(search.step), "*", color="C3", markersize=14, label=taken)
     ax.set(xlabel="step α", ylabel="loss")
-    ax.legend()
+    legend_inside(ax)
     return ax

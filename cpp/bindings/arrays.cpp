@@ -38,14 +38,61 @@ void require_indices(const Contiguous<Index>& indices, Index end, const char* me
     }
 }
 
+using KeyParts = std::tuple<Index, double, Contiguous<double>>;
+using LookupParts = std::tuple<std::vector<KeyParts>, Contiguous<std::int64_t>, Contiguous<float>>;
+using CurveParts = std::tuple<Index, Contiguous<double>, Contiguous<double>>;
+
+template <class T>
+std::vector<T> copied(const Contiguous<T>& array) {
+    return {array.data(), array.data() + array.size()};
+}
+
+template <class T>
+bool ascends(const Contiguous<T>& array) {
+    const T *first = array.data(), *last = first + array.size();
+    const auto out_of_order = [](T a, T b) { return !(a < b); };
+    return array.ndim() == 1 && std::adjacent_find(first, last, out_of_order) == last;
+}
+
+void add_lookup(Encoding& encoding, const LookupParts& parts) {
+    const auto& [key_parts, codes, values] = parts;
+    bool valid = (key_parts.size() == 1 || key_parts.size() == 2) && ascends(codes) &&
+                 (codes.size() == 0 || codes.data()[0] >= 0) && values.ndim() == 2 &&
+                 values.shape(0) == codes.size() + 1;
+    std::vector<Key> keys;
+    for (const auto& [column, period, edges] : key_parts) {
+        valid = valid && column >= 0 && column < encoding.columns && period >= 0 && ascends(edges);
+        keys.push_back({column, period, copied(edges)});
+    }
+    if (!valid) throw py::value_error("a look-up's keys, codes and values do not fit each other");
+    for (Index place = 0; place < values.shape(1); ++place) {
+        encoding.looked_up.push_back({encoding.lookups.size(), place});
+    }
+    encoding.lookups.emplace_back(std::move(keys), codes.data(), codes.size(), copied(values));
+}
+
+void add_curve(Encoding& encoding, const CurveParts& parts) {
+    const auto& [column, knots, heights] = parts;
+    if (column < 0 || column >= encoding.columns || knots.size() < 2 || !ascends(knots) ||
+        heights.size() != knots.size()) {
+        throw py::value_error("a curve's column, knots and heights do not fit each other");
+    }
+    encoding.curves.push_back({column, copied(knots), copied(heights)});
+}
+
 Encoding make_encoding(Index columns, const Contiguous<Index>& sources,
                        const Contiguous<Index>& kinds, const Contiguous<double>& centers,
                        const Contiguous<double>& scales, const Contiguous<double>& fills,
-                       double squash) {
-    require_indices(sources, columns, "a feature comes from a column that does not exist");
-    require_indices(kinds, Feature::kCategory + 1, "a feature is of an unknown kind");
-    const Index size = sources.size();
+                       double squash, const std::vector<LookupParts>& lookups,
+                       const std::vector<CurveParts>& curves) {
     Encoding encoding{{}, columns, squash};
+    for (const LookupParts& parts : lookups) add_lookup(encoding, parts);
+    for (const CurveParts& parts : curves) add_curve(encoding, parts);
+    const auto derived = static_cast<Index>(encoding.looked_up.size() + encoding.curves.size());
+    require_indices(sources, columns + derived,
+                    "a feature comes from a column that does not exist");
+    require_indices(kinds, Feature::kUnsquashed + 1, "a feature is of an unknown kind");
+    const Index size = sources.size();
     for (Index i = 0; i < size; ++i) {
         encoding.features.push_back(
             {sources.data()[i], static_cast<Feature::Kind>(vector_of_size(kinds, size)[i]),

@@ -28,6 +28,8 @@ class Encoding:
         scales: ArrayLike,
         fills: ArrayLike,
         squash: float,
+        lookups: Sequence[tuple[Sequence[tuple[int, float, ArrayLike]], ArrayLike, ArrayLike]],
+        curves: Sequence[tuple[int, ArrayLike, ArrayLike]],
         /,
     ) -> None: ...
 

@@ -10,6 +10,7 @@ from mlpcore._base.arrays import Array
 from mlpcore._base.atomic import PathLike
 from mlpcore._engine import container
 from mlpcore.directions import DIRECTIONS
+from mlpcore.intervals import Intervals
 from mlpcore.losses import Huber, Quantile
 from mlpcore.network import Network
 from mlpcore.predictor import Predictor
@@ -55,6 +56,9 @@ def save(model: Any, path: PathLike) -> None:
         "settings": {name: _pack_setting(value) for name, value in model.settings.items()},
         "report": model.report,
         "notes": model.notes,
+        "trend": model.trend,
+        "intervals": model.intervals and vars(model.intervals),
+        "widens": model.widens,
     }
     container.write(path, "estimator", content)
 
@@ -80,7 +84,7 @@ def load(source: PathLike | bytes) -> Any:
         columns = (Column(c["name"], c["kind"], tuple(c["categories"])) for c in content["columns"])
         return Predictor(
             Schema(tuple(columns), bool(content["named"])),
-            Encoding(**content["encoding"]),
+            Encoding.from_dict(content["encoding"]),
             tuple(networks),
             tuple(content["shares"]),
             Target(
@@ -89,6 +93,9 @@ def load(source: PathLike | bytes) -> Any:
             {name: _unpack_setting(value) for name, value in content["settings"].items()},
             dict(content["report"]),
             dict(content["notes"]),
+            content["trend"],
+            content["intervals"] and Intervals(**content["intervals"]),
+            bool(content["widens"]),
         )
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,8 @@ import numpy as np
 from mlpcore import _core
 from mlpcore._base import checks
 from mlpcore._base.arrays import Array, is_sparse
+from mlpcore._base.machine import thread_count
+from mlpcore.intervals import Intervals
 from mlpcore.network import Network
 from mlpcore.preprocessing import Encoding, Schema, Target
 from mlpcore.preprocessing.targets import TASKS
@@ -20,7 +23,7 @@ from mlpcore.preprocessing.targets import TASKS
 if TYPE_CHECKING:
     from mlpcore.estimators import MLPClassifier, MLPRegressor
 
-_DENSE_CELLS = 2**22  # of a sparse table at a time, where the encoding fills in its zeros
+_INPUT_CELLS = 2**21  # encoded at a time, for all the networks to read
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,12 @@ class Predictor:
         The estimator's parameters, and its attributes that describe the training.
     notes : dict
         Anything else to save with the model, as JSON. The command line keeps its target here.
+    trend : Network or None
+        A linear map of the same inputs, which is added to the output.
+    intervals : Intervals or None
+        For `predict_interval`.
+    widens : bool
+        Whether float32 networks compute in float64, unless X itself is float32.
     """
 
     schema: Schema
@@ -53,6 +62,9 @@ class Predictor:
     settings: dict[str, Any] = field(default_factory=dict, repr=False)
     report: dict[str, Any] = field(default_factory=dict, repr=False)
     notes: dict[str, Any] = field(default_factory=dict, repr=False)
+    trend: Network | None = None
+    intervals: Intervals | None = None
+    widens: bool = False
 
     def __post_init__(self) -> None:
         target, inputs = self.target, len(self.encoding.source)
@@ -63,12 +75,25 @@ class Predictor:
             len(self.networks) == len(self.shares) > 0
             and abs(sum(self.shares) - 1) < 1e-6
             and self.encoding.columns == len(self.schema.columns)
-            and all((net.sizes[0], net.sizes[-1]) == (inputs, outputs) for net in self.networks)
+            and all((net.sizes[0], net.sizes[-1]) == (inputs, outputs) for net, _ in self.members)
             and target.scale.shape == target.center.shape == (outputs,)
             and (target.classes is None) == (target.task == "regression")
             and (labels == outputs or (labels, outputs) == (2, 1))
         ):
             raise ValueError("the columns, networks and targets do not fit each other")
+
+    @cached_property
+    def members(self) -> list[tuple[Network, float]]:
+        """Every term of the output, as a network and its factor."""
+        members = list(zip(self.networks, self.shares, strict=True))
+        return members if self.trend is None else [*members, (self.trend, 1.0)]
+
+    @cached_property
+    def _float64_members(self) -> list[tuple[Network, float]]:
+        return [
+            (Network.from_parameters(replace(net.layout, dtype="float64"), net.parameters), share)
+            for net, share in self.members
+        ]
 
     @cached_property
     def estimator_name(self) -> str:
@@ -118,6 +143,49 @@ class Predictor:
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(self.predict_proba(X, threads)))
 
+    def predict_interval(self, X: Any, coverage: float = 0.9, threads: int | None = None) -> Array:
+        """Bounds that hold this share of new targets, of shape (rows, 2) or (rows, outputs, 2)."""
+        if self.intervals is None:
+            raise ValueError(
+                "predict_interval needs the held-out errors that MLPRegressor's default model "
+                "keeps from a fit on at least 20 rows; a classifier, a plain network, a model "
+                "trained further and one saved by mlpcore 0.1 have none"
+            )
+        intervals, target = self.intervals, self.target
+
+        def bounds(table: Any) -> Array:
+            if is_sparse(table):
+                inputs = self.encoding.sparse_inputs(table)[:, intervals.inputs].toarray()
+            else:
+                inputs = self.encoding.rows(table).to_array(True, 1)[:, intervals.inputs]
+            return intervals.around(inputs, self._blend(table, threads), coverage, threads)
+
+        ends: Array = self._in_parts(X, bounds) * target.scale[:, None] + target.center[:, None]
+        if self.networks[0].output == "exp":  # a count
+            ends = np.maximum(ends, 0)
+        return ends[:, 0] if target.flat else ends
+
+    def input_jacobian(self, X: Any, threads: int | None = None) -> Array:
+        """The derivative of each output by each column, in the units of the data.
+
+        Its shape is (rows, outputs, columns), and it is 0 for text columns. A classifier's outputs
+        are probabilities.
+        """
+
+        def jacobian(table: Any) -> Array:
+            table = table.toarray() if is_sparse(table) else table
+            rows: Any = self.encoding.rows(table)
+            by_input = sum(
+                network.input_jacobian(rows, threads).astype(np.float64) * share
+                for network, share in self._members_for(table)
+            )
+            columns, slopes = self.encoding.slopes(table)
+            by_column = np.zeros((self.encoding.columns, self.target.outputs, len(table)))
+            np.add.at(by_column, columns, (by_input * slopes[:, None]).T)
+            return by_column.T * self.target.scale[:, None]
+
+        return self._in_parts(X, jacobian)
+
     def to_estimator(self) -> MLPClassifier | MLPRegressor:
         """A fitted scikit-learn estimator with this model, for a pipeline or more training."""
         from mlpcore import estimators  # the one import from a higher layer
@@ -134,7 +202,7 @@ class Predictor:
             fitted = (
                 name.endswith("_") and not name.startswith("_") and not hasattr(Predictor, name)
             )
-            if fitted or name in ("score", "get_params", "input_jacobian"):
+            if fitted or name in ("score", "get_params"):
                 return getattr(self.to_estimator(), name)
             raise AttributeError(
                 f"this Predictor has no attribute {name!r}; to train it, call to_estimator()"
@@ -145,35 +213,50 @@ class Predictor:
         return f"Predictor({self.target.task}, {sizes})"
 
     def _outputs(self, X: Any, threads: int | None) -> Array:
-        if len(self.networks) == 1 and not self.schema.has_text:
+        if len(self.members) == 1 and not (self.widens or self.schema.has_text):
             outputs = self.networks[0]._model.predict_small(X, self.encoding.core, threads)
             if outputs is not None:
                 return outputs
-        table = self.schema.table(X, self.estimator_name)
+        return self._in_parts(X, lambda part: self._blend(part, threads), self._reads_once)
+
+    @cached_property
+    def _reads_once(self) -> bool:
+        return len(self.members) == 1
+
+    def _in_parts(self, X: Any, compute: Callable[[Any], Array], in_place: bool = False) -> Array:
+        """Parts keep memory flat. They are not needed where the inputs are read `in_place`."""
+        table, encoding = self.schema.table(X, self.estimator_name), self.encoding
+        width = 0 if in_place else len(encoding.source)
+        if is_sparse(table):
+            table = table.tocsr()
+            width = 0 if encoding.keeps_zeros else int(encoding.filling.sum())
+        rows = table.shape[0]
+        step = max(1, _INPUT_CELLS // width) if width else rows
         try:
-            parts = [self._blend(part, threads) for part in self._parts(table)]
+            if rows <= step:
+                return compute(table)
+            return np.concatenate([compute(table[at : at + step]) for at in range(0, rows, step)])
         except _core.BadData:
             self.schema.explain(table)
             raise
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def _parts(self, table: Any) -> Iterator[Any]:
-        if not is_sparse(table) or self.encoding.keeps_zeros:
-            yield table
-            return
-        csr, step = table.tocsr(), max(1, _DENSE_CELLS // table.shape[1])
-        for first in range(0, table.shape[0], step):
-            yield csr[first : first + step].toarray()
+    def _members_for(self, table: Any) -> list[tuple[Network, float]]:
+        return self._float64_members if self.widens and table.dtype != np.float32 else self.members
 
     def _blend(self, table: Any, threads: int | None) -> Array:
-        rows, total = None, None
-        for network, share in zip(self.networks, self.shares, strict=True):
-            outputs = network._model.predict_small(table, self.encoding.core, threads)
-            if outputs is None:
-                rows = rows or self.encoding.rows(table)
-                outputs = network.predict(rows, threads)  # type: ignore[arg-type]
-            if len(self.networks) == 1:
+        members = self._members_for(table)
+        first = members[0][0]
+        if self._reads_once:
+            outputs = first._model.predict_small(table, self.encoding.core, threads)
+            if outputs is not None:
                 return outputs
-            weighted = np.multiply(outputs, share, dtype=np.float64)
-            total = weighted if total is None else np.add(total, weighted, out=total)
-        return np.asarray(total)
+        inputs: Any = self.encoding.rows(table)
+        if self._reads_once:
+            return first.predict(inputs, threads)
+        if not is_sparse(table):
+            workers = thread_count(threads, 8 * math.prod(inputs.shape))
+            inputs = inputs.to_array(first.dtype == np.float32, workers)
+        total = np.zeros((table.shape[0], self.target.outputs))
+        for network, share in members:
+            total += np.multiply(network.predict(inputs, threads), share, dtype=np.float64)
+        return total

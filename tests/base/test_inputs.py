@@ -261,10 +261,12 @@ def test_the_bindings_refuse_what_would_crash_them(a, b, i, j, n):
         trainer.advance(3, 1, 0, 0, n)
 
     calls = [
-        lambda: model.predict_small(a, _core.Encoding(n, i, j, b, b, b, 1), n),
+        lambda: model.predict_small(
+            a, _core.Encoding(n, i, j, b, b, b, 1, [([(n, 1, b)], j, a)], [(n, b, b)]), n
+        ),
         lambda: model.layer_outputs(_core.Rows(a, None).take(i), True, min(n, 9)),
         lambda: model.input_jacobian(_core.Rows.sparse(i, j, j * 1.0, n), 1),
-        lambda: _core.Rows(a, _core.Encoding(2, i, i % 3, i, i, i, 3)).to_array(True, 2),
+        lambda: _core.Rows(a, _core.Encoding(2, i, i % 3, i, i, i, 3, [], [])).to_array(True, 2),
         lambda: _core.model64([2, 1], ["tanh"], 1, None, 0, a),
         lambda: _core.model32([n, *i], ["tanh"] * len(i), 1, (n, len(j)), 0, None),
         lambda: model.objective(

@@ -25,6 +25,7 @@ from mlpcore.export.onnx import model as onnx_model
 from mlpcore.files import as_model
 from mlpcore.layout import ACTIVATION_RANGES
 from mlpcore.preprocessing import Column, Encoding, FeatureKind, Schema, Target
+from mlpcore.preprocessing.derived import KEY_CODES, Curve, Key, Lookup
 
 COMPILERS = [c for c in ("gcc", "clang") if shutil.which(c)] or list(filter(shutil.which, ["cc"]))
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
@@ -437,3 +438,36 @@ def test_without_onnx(tmp_path):
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert b"onnx is not installed: it comes with mlpcore's 'onnx' extra" in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["model.c"]
+
+
+def test_look_ups_curves_and_a_trend(check, tmp_path):
+    generator = np.random.default_rng(0)
+    town, week, size = Key(0), Key(1, 7.0, np.arange(1.0, 7)), Key(1, 0.0, np.array([-3.0, 0, 4]))
+    lookups = tuple(
+        Lookup(keys, np.array(codes), generator.normal(size=(len(codes) + 1, 2)).astype("float32"))
+        for keys, codes in [
+            ((town,), [0, 3]),
+            ((week,), range(1, 8)),
+            ((town, size), [1, 2 * KEY_CODES, 2 * KEY_CODES + 3, 3 * KEY_CODES + 4]),
+        ]
+    )
+    curves = (
+        Curve(1, np.array([-5.0, -1, 0, 4, 8]), np.array([0.0, 2, 3, -1, 5])),
+        Curve(1, np.array([0.0, 1]), np.array([0.0, 9])),
+    )
+    kinds = np.array([FeatureKind.NUMBER] * 7 + [FeatureKind.UNSQUASHED])
+    ones = np.ones(8)
+    model = Predictor(
+        Schema((Column("town", "text", ("a", "b")), Column("x")), True),
+        Encoding(2, np.arange(2, 10), kinds, ones, ones, 2 * ones, 3.0, lookups, curves),
+        (random_network([8, 5, 1], "tanh"),),
+        (1.0,),
+        Target.of_values(1),
+        trend=random_network([8, 1]),
+    )
+    cells = [*np.arange(-9, 10, 0.5), np.nan, 1e300]
+    X = pd.DataFrame([(t, x) for t in ("a", "b", "c", None) for x in cells], columns=["town", "x"])
+    mlpcore.save(model, tmp_path / "model")
+    loaded = mlpcore.load(tmp_path / "model")
+    assert np.array_equal(loaded.predict(X), model.predict(X))
+    check(loaded, X, 1e-12)

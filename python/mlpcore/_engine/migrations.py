@@ -12,6 +12,8 @@ def upgrade(kind: str, content: dict[str, Any], version: int) -> dict[str, Any]:
 
 
 def _estimator_from_1(content: dict[str, Any]) -> None:
+    content |= {"trend": None, "intervals": None, "widens": False}
+    content["encoding"] |= {"lookups": [], "curves": []}
     report = content["report"]
     report["default_model_"] = report.pop("recipe_", False)
     if report.get("solver_") == "recipe":

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from mlpcore._base.arrays import Array, is_sparse
+from mlpcore._base.arrays import Array
 from mlpcore.estimators._parameters import MLPParameters
 from mlpcore.network import Network
 from mlpcore.predictor import Predictor
@@ -97,15 +97,6 @@ class FittedMLP(MLPParameters):
         """The derivative of each output by each column, in the units of the data.
 
         Its shape is (rows, outputs, columns), and it is 0 for text columns. A classifier's outputs
-        are probabilities. It needs a plain network.
+        are probabilities.
         """
-        network, encoding = self._plain_network("input_jacobian"), self._predictor.encoding
-        table = self._predictor.schema.table(X, type(self).__name__)
-        rows: Any = encoding.rows(table.toarray() if is_sparse(table) else table)
-        by_input = network.input_jacobian(rows, self._predict_threads())
-        numbers = encoding.kind == FeatureKind.NUMBER
-        by_column = np.zeros((*by_input.shape[:2], encoding.columns))
-        by_column[:, :, encoding.source[numbers]] = (
-            by_input[:, :, numbers] * encoding.scale[numbers]
-        )
-        return by_column * self._predictor.target.scale[:, None]
+        return self.to_predictor().input_jacobian(X, self._predict_threads())

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
+from mlpcore.export.c.derived import derived_count, derived_definitions
 from mlpcore.export.c.function import Function
-from mlpcore.export.c.syntax import DOUBLE, array, fill, string
+from mlpcore.export.c.syntax import DOUBLE, array, block, fill, string
 from mlpcore.export.meaning import SQUASH_LIMIT
 from mlpcore.preprocessing import Encoding, FeatureKind, Schema
 
@@ -19,8 +20,7 @@ struct ${name}_feature {
 """
 
 _ENCODE = """\
-static double ${name}_encode(const struct ${name}_feature *feature, const double *row) {
-    const double x = row[feature->column];
+static double ${name}_encode(const struct ${name}_feature *feature, double x) {
     if (feature->kind == ${NAME}_MISSING) return isnan(x) ? 1 : 0;
     if (feature->kind == ${NAME}_CATEGORY) return x == feature->center ? 1 : 0;
     double z = ((isnan(x) ? feature->fill : x) - feature->center) * feature->scale;
@@ -29,9 +29,18 @@ $squashing    return z;
 """
 
 _SQUASHING = """\
+    if (feature->kind == ${NAME}_UNSQUASHED) return z;
     z = z > $limit ? $limit : z < -$limit ? -$limit : z;
     z /= sqrt(1 + z * z / $squash_squared);
 """
+
+_INPUTS = """\
+for (long i = 0; i < $inputs; ++i) {
+    const long column = ${name}_features[i].column;
+    inputs[i] = ${name}_encode(&${name}_features[i], $cell);
+}
+"""
+_DERIVE = "double derived[$count];\n${name}_derive(row, derived);\n"
 
 _CATEGORY = """\
 if (text == NULL || text[strspn(text, " \\t\\n\\v\\f\\r")] == 0) return (double)NAN;
@@ -45,18 +54,27 @@ return -1;
 
 
 def encoding_definitions(name: str, encoding: Encoding) -> list[str]:
-    """Defines name_features, and name_encode(feature, row), which gives one network input."""
+    """Defines name_inputs(row, inputs), which writes the networks' inputs."""
     kinds = {kind.value: f"{name.upper()}_{kind.name}" for kind in FeatureKind}
     arrays = (encoding.source, encoding.kind, encoding.center, encoding.scale, encoding.fill)
     features = (
         f"{{{source}, {kinds[kind]}, {', '.join(map(DOUBLE.literal, numbers))}}}"
         for source, kind, *numbers in zip(*arrays, strict=True)
     )
-    squashing = fill(_SQUASHING, limit=SQUASH_LIMIT, squash_squared=encoding.squash**2)
+    words = {"name": name, "NAME": name.upper(), "inputs": len(encoding.source)}
+    squashing = fill(_SQUASHING, **words, limit=SQUASH_LIMIT, squash_squared=encoding.squash**2)
+    derived, statements, cell = [], [], "row[column]"
+    if count := derived_count(encoding):
+        derived = derived_definitions(name, encoding)
+        statements.append(fill(_DERIVE, name=name, count=count))
+        cell = f"column < {encoding.columns} ? {cell} : derived[column - {encoding.columns}]"
+    statements.append(fill(_INPUTS, **words, cell=cell))
     return [
+        *derived,
         fill(_FEATURE, name=name, kinds=", ".join(kinds.values())),
         array(f"struct {name}_feature", f"{name}_features", features),
-        fill(_ENCODE, name=name, NAME=name.upper(), squashing=squashing if encoding.squash else ""),
+        fill(_ENCODE, **words, squashing=squashing if encoding.squash else ""),
+        block(f"static void {name}_inputs(const double *row, double *inputs)", statements),
     ]
 
 

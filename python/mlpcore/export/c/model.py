@@ -5,6 +5,7 @@ from textwrap import indent
 
 from mlpcore import _core
 from mlpcore.export import meaning
+from mlpcore.export.c.derived import derived_count
 from mlpcore.export.c.encoding import category_function, text_function
 from mlpcore.export.c.function import Function
 from mlpcore.export.c.network import stack_bytes
@@ -67,8 +68,8 @@ def c_source(model: Network | Predictor, name: str) -> str:
         row = f"A row holds the network's {name.upper()}_COLUMNS inputs."
     else:
         columns, outputs = model.n_features_in_, meaning.output_count(model)
-        doubles = len(model.encoding.source) + 2 * outputs
-        stack = 8 * doubles + max(map(stack_bytes, model.networks))
+        doubles = len(model.encoding.source) + derived_count(model.encoding) + 2 * outputs
+        stack = 8 * doubles + max(stack_bytes(network) for network, _ in model.members)
         functions = estimator_functions(name, model) + _lookups(name, model)
         row = _row_description(name, model)
     manual = "\n\n".join([row, *(function.description() for function in functions)])

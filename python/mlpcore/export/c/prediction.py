@@ -10,7 +10,7 @@ from mlpcore.predictor import Predictor
 
 _BLEND_START = """\
 double inputs[$inputs], member[$outputs];
-for (long i = 0; i < $inputs; ++i) inputs[i] = ${name}_encode(&${name}_features[i], row);
+${name}_inputs(row, inputs);
 for (long i = 0; i < $outputs; ++i) sum[i] = 0;
 """
 _BLEND_MEMBER = """\
@@ -70,11 +70,11 @@ def _blend_definitions(name: str, model: Predictor) -> tuple[str, ...]:
     """Defines name_blend(row, sum), which gives the weighted sum of the networks' outputs."""
     words = {"name": name, "inputs": len(model.encoding.source), "outputs": len(model.target.scale)}
     statements = [fill(_BLEND_START, **words)]
-    for index, share in enumerate(model.shares):
+    for index, (_, share) in enumerate(model.members):
         statements.append(fill(_BLEND_MEMBER, **words, index=index, share=DOUBLE.literal(share)))
     return (
         *encoding_definitions(name, model.encoding),
-        *network_definitions(name, model.networks, DOUBLE),
+        *network_definitions(name, [network for network, _ in model.members], DOUBLE),
         block(f"static void {name}_blend(const double *row, double *sum)", statements),
     )
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from mlpcore._base.arrays import Array
 from mlpcore.export.meaning import SQUASH_LIMIT
+from mlpcore.export.onnx.derived import is_present, with_derived_columns
 from mlpcore.export.onnx.graph import ML_DOMAIN, Graph, Value, side_by_side
 from mlpcore.preprocessing import Column, Encoding, FeatureKind, Schema
 
@@ -32,14 +33,17 @@ def input_table(graph: Graph, schema: Schema) -> Value:
 
 def encoded(table: Value, encoding: Encoding) -> Value:
     """The networks' inputs, in float64."""
+    table = with_derived_columns(table, encoding)
     parts, places = [], []
     for kind in np.unique(encoding.kind):
         chosen = np.flatnonzero(np.equal(encoding.kind, kind))
         cells = table.columns(encoding.source[chosen])
         if kind == FeatureKind.NUMBER:
+            part = _squashed(_standardised(cells, encoding, chosen), encoding.squash)
+        elif kind == FeatureKind.UNSQUASHED:
             part = _standardised(cells, encoding, chosen)
         elif kind == FeatureKind.MISSING:
-            part = _is_present(cells).op("Not")
+            part = is_present(cells).op("Not")
         else:
             part = cells.op("Equal", encoding.center[chosen], dtype="bool")
         parts.append(part.cast("float64"))
@@ -59,18 +63,17 @@ def _codes(text: Value, column: Column) -> Value:
     ).cast("float64")
 
 
-def _is_present(cells: Value) -> Value:
-    return cells.op("Equal", cells, dtype="bool")  # older runtimes have IsNaN only in float32
-
-
 def _standardised(cells: Value, encoding: Encoding, chosen: Array) -> Value:
     fill = cells.graph.constant(encoding.fill[chosen], "float64")
-    filled = _is_present(cells).op("Where", cells, fill, dtype="float64")
-    z = filled.shifted(-encoding.center[chosen]) * encoding.scale[chosen]
-    if not encoding.squash:
+    filled = is_present(cells).op("Where", cells, fill, dtype="float64")
+    return filled.shifted(-encoding.center[chosen]) * encoding.scale[chosen]
+
+
+def _squashed(z: Value, squash: float) -> Value:
+    if not squash:
         return z
     z = z.op("Clip", -SQUASH_LIMIT, SQUASH_LIMIT)
-    return z / (z * z / encoding.squash**2 + 1).op("Sqrt")
+    return z / (z * z / squash**2 + 1).op("Sqrt")
 
 
 def _in_order(parts: list[Value], places: Array) -> Value:

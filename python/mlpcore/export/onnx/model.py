@@ -17,7 +17,7 @@ MAX_BYTES = 2**31 - 1  # of any protobuf message
 
 
 def onnx_bytes(model: Network | Predictor) -> bytes:
-    networks = [model] if isinstance(model, Network) else model.networks
+    networks = [model] if isinstance(model, Network) else [net for net, _ in model.members]
     if (size := sum(network.parameters.nbytes for network in networks)) > MAX_BYTES:
         raise TooLargeError(
             f"the parameters take {size:,} bytes, and an ONNX file holds at most {MAX_BYTES:,}"
@@ -28,7 +28,7 @@ def onnx_bytes(model: Network | Predictor) -> bytes:
         graph.output("Y", network_outputs(model, inputs), model.sizes[-1:])
         return graph.serialize({})
     inputs = encoded(input_table(graph, model.schema), model.encoding)
-    members = zip(model.networks, model.shares, strict=True)
+    members = model.members
     blend = reduce(add, (network_outputs(n, inputs).cast("float64") * s for n, s in members))
     _add_outputs(graph, model, blend)
     return graph.serialize({key: json.dumps(value) for key, value in _metadata(model).items()})

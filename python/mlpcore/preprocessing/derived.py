@@ -23,7 +23,7 @@ class Key(NamedTuple):
     edges: Array = np.empty(0)
 
     def codes(self, table: Array) -> Array:
-        cells = table[:, self.column].astype(np.float64)
+        cells: Array = table[:, self.column].astype(np.float64)
         missing = np.isnan(cells)
         if len(self.edges):
             cells = cells % self.period if self.period else cells
@@ -53,4 +53,4 @@ class Curve(NamedTuple):
         between = np.diff(self.heights) / np.diff(self.knots)
         # The last knot belongs to the last line, as the first does to the first.
         places = np.searchsorted(self.knots, cells, "right") - (cells == self.knots[-1])
-        return np.concatenate([[0], between, [0]]).take(places)
+        return np.asarray(np.pad(between, 1).take(places))

@@ -64,7 +64,8 @@ class Encoding:
             for keys, codes, values in parts["lookups"]
         )
         curves = tuple(Curve(*curve) for curve in parts["curves"])
-        return cls(**parts | {"lookups": lookups, "curves": curves})
+        parts = parts | {"lookups": lookups, "curves": curves}
+        return cls(**parts)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Encoding, tuple(self.as_dict().values())

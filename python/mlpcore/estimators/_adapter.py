@@ -7,6 +7,7 @@ import secrets
 import warnings
 from abc import ABC, abstractmethod
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
@@ -26,6 +27,7 @@ from mlpcore.predictor import Predictor
 from mlpcore.preprocessing import Schema, Target, cells
 from mlpcore.preprocessing.columns import as_array
 from mlpcore.preprocessing.kinds import fit_schema
+from mlpcore.preprocessing.splits import group_codes
 
 _SMALL_SPARSE_CELLS = 2**20  # 8 MB when dense, and then its columns can be centred
 
@@ -55,6 +57,7 @@ class BaseMLP(FittedMLP, ABC):
         y: Any,
         sample_weight: Any = None,
         *,
+        groups: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
@@ -66,13 +69,18 @@ class BaseMLP(FittedMLP, ABC):
         X : array, sparse matrix, or pandas or Polars frame, of shape (rows, columns)
         y : array of shape (rows,) or (rows, outputs)
         sample_weight : array of shape (rows,), optional
+        groups : array of shape (rows,), optional
+            A label for each row, such as its customer. Wherever rows are held out, a group's stay
+            on one side, so that the model is chosen for how it does on new groups.
         X_val, y_val, sample_weight_val : optional
             Rows that choose the best iteration. Neither training nor scaling uses them.
         """
         if (X_val is None) != (y_val is None):
             raise ValueError("X_val and y_val must be given together")
         held_out = None if X_val is None else (X_val, y_val, sample_weight_val)
-        return self._fit((X, y, sample_weight), held_out, classes=None, one_pass=False)
+        return self._fit(
+            (X, y, sample_weight), held_out, classes=None, one_pass=False, groups=groups
+        )
 
     # What the classifier and the regressor each supply.
 
@@ -86,7 +94,9 @@ class BaseMLP(FittedMLP, ABC):
     def _weigh(self, rows: Sample, training: Sample, target: Target) -> Sample:
         return rows
 
-    def _fit(self, given: Given, held_out: Given | None, classes: Any, one_pass: bool) -> Self:
+    def _fit(
+        self, given: Given, held_out: Given | None, classes: Any, one_pass: bool, groups: Any = None
+    ) -> Self:
         parameters = self._parameters()
         incremental = one_pass or checks.flag("warm_start", self.warm_start)
         earlier: Predictor | None = self.__dict__.get("_predictor") if incremental else None
@@ -100,7 +110,7 @@ class BaseMLP(FittedMLP, ABC):
                 "mlpcore.save"
             )
         fitting = self._new_fitting(continuing=earlier is not None)
-        schema, target, sample, validation = self._read(given, held_out, classes, earlier)
+        schema, target, sample, validation = self._read(given, held_out, classes, earlier, groups)
 
         def keep(outcome: Outcome) -> None:
             networks, shares = tuple(outcome.networks), tuple(outcome.shares)
@@ -154,12 +164,19 @@ class BaseMLP(FittedMLP, ABC):
         return Fitting(seed, self._threads(), seconds)
 
     def _read(
-        self, given: Given, held_out: Given | None, classes: Any, earlier: Predictor | None
+        self,
+        given: Given,
+        held_out: Given | None,
+        classes: Any,
+        earlier: Predictor | None,
+        groups: Any,
     ) -> tuple[Schema, Target, Sample, Sample | None]:
         X, y, weights = given
         X = X if earlier else _checked_table(X)
         schema = earlier.schema if earlier else fit_schema(X)
         sample = self._sample(schema, (X, y, weights), ("X", "y"))
+        if groups is not None:
+            sample = replace(sample, groups=group_codes(groups, len(sample.y)))
         target = self._fit_target(sample.y, classes, earlier.target if earlier else None)
         validation = None
         if held_out:

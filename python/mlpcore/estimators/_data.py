@@ -14,21 +14,24 @@ from mlpcore._engine.examples import Examples, require_some_weight
 from mlpcore.layout import Layout
 from mlpcore.network import Network
 from mlpcore.preprocessing import Encoding, Schema, Target
+from mlpcore.preprocessing.splits import Splitter
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows as the user gave them: a table of numbers, checked targets and weights."""
+    """Rows as the user gave them: a table of numbers, checked targets, weights and groups."""
 
     table: Any
     y: Array
     weights: Array | None
+    groups: Array | None = None
 
     def take(self, chosen: Array) -> Sample:
         return Sample(
             self.table[chosen],
             self.y[chosen],
             None if self.weights is None else self.weights[chosen],
+            None if self.groups is None else self.groups[chosen],
         )
 
     def without_weightless(self) -> Sample:
@@ -39,17 +42,22 @@ class Sample:
 
     def arrays(self) -> list[Any]:
         """What a checkpoint's digest covers."""
-        return [self.table, self.y.astype(str) if self.y.dtype == object else self.y, self.weights]
+        y = self.y.astype(str) if self.y.dtype == object else self.y
+        return [self.table, y, self.weights] + ([] if self.groups is None else [self.groups])
 
-    def split(self, fraction: float, stratify: bool, seed: int) -> tuple[Sample, Sample]:
+    def splitter(self, target: Target) -> Splitter:
+        splitter = Splitter.of(self.table, self.y, target.task == "classification", self.groups)
+        if self.groups is not None and splitter.units < 2:
+            raise ValueError("groups has only one group, so no rows can be held out")
+        return splitter
+
+    def split(self, fraction: float, target: Target, seed: int) -> tuple[Sample, Sample]:
         """Rows to train on, and a `fraction` of them to validate on."""
-        rows = len(self.y)
-        count = math.ceil(fraction * rows)
-        if not 0 < count < rows:
-            raise ValueError(f"validation_fraction={fraction} of {rows} rows leaves one side empty")
-        order = deal(rows, self.y if stratify else None, np.random.default_rng(seed))
-        held = np.zeros(rows, dtype=bool)
-        held[order[((np.arange(count) + 0.5) * rows / count).astype(np.intp)]] = True
+        held = self.splitter(target).held_out(fraction, seed)
+        if not held.any():
+            raise ValueError(
+                f"validation_fraction={fraction} of {len(held)} rows leaves one side empty"
+            )
         return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
 
 
@@ -112,6 +120,7 @@ class Problem(NamedTuple):
     output: str
     loss: Any
     graded: int = 0  # how many inputs, at the front, take more than two values
+    splitter: Splitter | None = None  # of `data`, for a trainer that makes folds
 
     @classmethod
     def encode(
@@ -150,9 +159,3 @@ class Problem(NamedTuple):
     @property
     def outputs(self) -> int:
         return self.target.outputs
-
-
-def deal(count: int, strata: Array | None, generator: np.random.Generator) -> Array:
-    """The rows in random order, but grouped by class, so that every k-th makes a fair sample."""
-    order = generator.permutation(count)
-    return order if strata is None else order[np.argsort(strata[order], kind="stable")]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlpcore._base.arrays import Array
-from mlpcore.estimators._data import Data, Problem, deal
+from mlpcore.estimators._data import Data, Problem
 from mlpcore.estimators._default.families import Design, designs_for
 from mlpcore.estimators._fitting import Fitting
 
@@ -37,16 +37,15 @@ def make_plan(fitting: Fitting, problem: Problem, max_iter: int | None) -> Plan:
 
 
 def _make_folds(problem: Problem, generator: np.random.Generator) -> list[Fold]:
-    data = problem.data
-    if problem.validation or data.count < _ROWS_TO_HOLD_OUT:
+    data, splitter = problem.data, problem.splitter
+    if splitter is None or data.count < _ROWS_TO_HOLD_OUT:
         return [Fold(np.arange(data.count), problem.validation)] * 3
     if data.count < _ROWS_FOR_FEWER_FOLDS:
         count, parts = 5, 5
     else:
         count, parts = 4, max(8, data.count // _MOST_HELD_OUT)
-    classes = data.all_targets.argmax(axis=1) if problem.output == "softmax" else None
-    order = deal(data.count, classes, generator)
-    held_out = [np.sort(order[part::parts]) for part in range(count)]
+    part = splitter.parts(parts, generator)
+    held_out = [np.flatnonzero(part == number) for number in range(min(count, splitter.units))]
     return [Fold(np.delete(np.arange(data.count), rows), data.take(rows)) for rows in held_out]
 
 

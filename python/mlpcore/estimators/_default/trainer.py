@@ -61,9 +61,11 @@ class DefaultTrainer:
     ) -> Problem:
         target = target.standardized(sample.y, sample.weights, self._loss)
         encoding, graded = robust_encoding(schema, sample.table)
-        return Problem.encode(
+        problem = Problem.encode(
             schema, encoding, target, sample, validation, self._loss, "float32", fitting.threads
-        )._replace(graded=graded)
+        )
+        splitter = None if validation else sample.splitter(target)
+        return problem._replace(graded=graded, splitter=splitter)
 
     def train(self, fitting: Fitting, problem: Problem) -> Outcome:
         plan = make_plan(fitting, problem, self._max_iter)

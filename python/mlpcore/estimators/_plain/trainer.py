@@ -39,8 +39,7 @@ class PlainTrainer:
     ) -> Problem:
         settings = self._settings
         if settings.holds_out_rows() and not validation:
-            fraction, stratify = settings["validation_fraction"], target.task == "classification"
-            sample, validation = sample.split(fraction, stratify, fitting.seed)
+            sample, validation = sample.split(settings["validation_fraction"], target, fitting.seed)
         if self._earlier:
             encoding, dtype = self._earlier.encoding, self._earlier.networks[0].layout.dtype
         else:

@@ -15,6 +15,7 @@ SUITES = (
     "full_batch",
     "adam",
     "predict",
+    "serving",
     "methods",
     "overheads",
     "estimators",

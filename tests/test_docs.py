@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,9 @@ PAGES = [
 @pytest.mark.skipif(not shutil.which("bash"), reason="the examples are for a POSIX shell")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
+    for library in ("onnxruntime", "torch"):  # the test extra does not bring them everywhere
+        if f"\nimport {library}\n" in page.read_text("utf-8") and not find_spec(library):
+            pytest.skip(f"needs {library}")
     script = ["import pathlib as _pathlib, subprocess as _subprocess"]
     for language, code in BLOCK.findall(page.read_text("utf-8")):
         if language == "python":

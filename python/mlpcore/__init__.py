@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mlpcore.estimators import MLPClassifier, MLPRegressor
     from mlpcore.export import export_c, export_onnx
     from mlpcore.files import load, save
+    from mlpcore.interop import from_sklearn, from_torch, to_torch
     from mlpcore.predictor import Predictor
 
 __version__ = _core.VERSION
@@ -56,11 +57,14 @@ __all__ = [
     "datasets",
     "export_c",
     "export_onnx",
+    "from_sklearn",
+    "from_torch",
     "load",
     "loss_and_gradient",
     "reference",
     "save",
     "show_config",
+    "to_torch",
     "train",
 ]
 
@@ -72,8 +76,11 @@ _LAZY_NAMES = {
     "Predictor": "predictor",
     "export_c": "export",
     "export_onnx": "export",
+    "from_sklearn": "interop",
+    "from_torch": "interop",
     "load": "files",
     "save": "files",
+    "to_torch": "interop",
 }
 
 if not TYPE_CHECKING:  # so that type checkers still catch misspelt names

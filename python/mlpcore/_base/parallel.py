@@ -14,9 +14,13 @@ def run_jobs(
     After an exception, `cancel` ends the jobs that are running, and the exception is raised here.
     The threads are daemons, unlike an executor's, so they never hold up the interpreter's exit.
     """
-    numbers = iter(range(count))
+    numbers, lock = iter(range(count)), threading.Lock()
     errors: list[BaseException] = []
     going = True
+
+    def take() -> int | None:
+        with lock:  # without the GIL, two threads could be given the same number
+            return next(numbers, None)
 
     def fail(error: BaseException) -> None:
         errors.append(error)
@@ -25,7 +29,7 @@ def run_jobs(
     def work() -> None:
         nonlocal going
         try:
-            while going and not errors and (number := next(numbers, None)) is not None:
+            while going and not errors and (number := take()) is not None:
                 if not job(number):
                     going = False
         except BaseException as error:

@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -207,7 +206,7 @@ def test_export():
     ok(f"train flats.csv --target price {QUICK} --out m")
     model, areas = mlpcore.load("m"), np.array([[40.0], [120.0]])
     assert document("export m --out m.onnx")["format"] == "onnx"
-    session = onnxruntime.InferenceSession("m.onnx")
+    session = pytest.importorskip("onnxruntime").InferenceSession("m.onnx")
     [entry] = session.get_inputs()
     typed = areas.astype(np.float64 if "double" in entry.type else np.float32)
     exported = session.run(None, {entry.name: typed.reshape(-1, *entry.shape[1:])})[0]

@@ -13,7 +13,6 @@ from functools import cache
 
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pytest
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
@@ -106,6 +105,7 @@ def onnx_session(model, folder):
     path = folder / "model.onnx"
     export_onnx(model, path)
     onnx.checker.check_model(path, full_check=True)
+    onnxruntime = pytest.importorskip("onnxruntime")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(path, options)

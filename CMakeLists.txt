@@ -29,19 +29,16 @@ include(cmake/Kernels.cmake)
 
 add_library(engine OBJECT
   cpp/base/thread_pool.cpp
-  cpp/kernels/dispatch.cpp
   cpp/data/element.cpp
-  cpp/model/gauss_newton.cpp
-  cpp/model/loss_sum.cpp
-  cpp/model/model.cpp
-  cpp/model/predict.cpp
   cpp/data/rows.cpp
+  cpp/kernels/dispatch.cpp
+  cpp/model/layout.cpp
+  cpp/model/passes/gauss_newton.cpp
+  cpp/model/passes/loss_sum.cpp
+  cpp/model/passes/predict.cpp
+  cpp/model/passes/tree_sum.cpp
   cpp/model/single_row.cpp
   cpp/model/tile.cpp
-  cpp/model/tile_backward.cpp
-  cpp/model/tile_forward.cpp
-  cpp/model/tile_sparse.cpp
-  cpp/model/tile_waves.cpp
   cpp/optim/cholesky.cpp
   cpp/optim/solver.cpp
   cpp/train/trainer.cpp)
@@ -56,8 +53,8 @@ if(MLPCORE_BINDINGS)
   pybind11_add_module(_core
     cpp/bindings/arrays.cpp
     cpp/bindings/interpreter.cpp
-    cpp/bindings/model.cpp
     cpp/bindings/module.cpp
+    cpp/bindings/network.cpp
     cpp/bindings/objectives.cpp
     cpp/bindings/training.cpp)
   target_link_libraries(_core PRIVATE engine ${KERNEL_OBJECTS})

@@ -39,10 +39,8 @@ def forward(network, X):
 
 
 def flat_gradient(network, X, Y, **settings):
-    loss, weights, biases = loss_and_gradient(network, X, Y, **settings)
-    return loss, np.concatenate(
-        [a.ravel() for pair in zip(weights, biases, strict=True) for a in pair]
-    )
+    result = loss_and_gradient(network, X, Y, **settings)
+    return result[0], result.parameters
 
 
 def finite_differences(function, network, h=1e-6):

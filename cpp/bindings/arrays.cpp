@@ -1,6 +1,6 @@
 #include "bindings/arrays.hpp"
 
-#include "model/predict.hpp"
+#include "model/passes/predict.hpp"
 
 namespace mlpcore {
 

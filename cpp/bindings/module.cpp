@@ -1,7 +1,7 @@
 #include <atomic>
 
 #include "bindings/arrays.hpp"
-#include "bindings/model.hpp"
+#include "bindings/network.hpp"
 #include "bindings/training.hpp"
 
 namespace {
@@ -29,6 +29,7 @@ PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
         return ranges;
     });
     module.attr("MAX_PARAMETERS") = kMaxParameters;
+    module.attr("SOFTMAX_TOLERANCE") = kSoftmaxTolerance;
     module.attr("MAX_THREADS") = kMaxThreads;
     module.attr("COMPILER") = MLPCORE_COMPILER;
     module.attr("VERSION") = MLPCORE_VERSION;
@@ -36,5 +37,5 @@ PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
     py::register_local_exception<Cancelled>(module, "Cancelled", PyExc_RuntimeError);
     bind_rows(module);
     bind_training(module);
-    bind_model(module);
+    bind_network(module);
 }

@@ -53,7 +53,7 @@ T finite(double value) {
 }  // namespace
 
 template <class T>
-HeldObjective<T> network_objective(const Model<T>& model, const HeldRows& inputs,
+HeldObjective<T> network_objective(const Network<T>& network, const HeldRows& inputs,
                                    const HeldRows& targets,
                                    const std::optional<Contiguous<double>>& row_weights,
                                    double weight_scale, const CriterionTuple& criterion,
@@ -62,28 +62,32 @@ HeldObjective<T> network_objective(const Model<T>& model, const HeldRows& inputs
     const double* weights = row_weights ? vector_of_size(*row_weights, inputs.rows.rows) : nullptr;
     const auto& [loss, parameter, lowest, highest] = criterion;
     auto objective = std::make_unique<NetworkObjective<T>>(
-        model.architecture, Examples{inputs.rows, targets.rows, weights, weight_scale},
+        network.layout, Examples{inputs.rows, targets.rows, weights, weight_scale},
         Criterion<T>{&find(kernels<T>().losses, loss), finite<T>(parameter), finite<T>(lowest),
                      finite<T>(highest)},
         summed, shuffled, *team);
-    return {py::make_tuple(inputs.owners, targets.owners, row_weights), team, model.architecture,
+    return {py::make_tuple(inputs.owners, targets.owners, row_weights), team, network.layout,
             std::move(objective)};
 }
 
 template <class T>
-HeldObjective<T> python_objective(const Model<T>& model, const py::object& function,
+HeldObjective<T> python_objective(const Network<T>& network, const py::object& function,
                                   double residuals, std::shared_ptr<Team> team) {
     if (!team) throw py::type_error("an objective needs a team");
-    return {function, team, model.architecture,
-            std::make_unique<PythonObjective<T>>(model.architecture->blocks, function, residuals)};
+    return {function, team, network.layout,
+            std::make_unique<PythonObjective<T>>(network.layout->blocks, function, residuals)};
 }
 
-#define MLPCORE_INSTANTIATE(T)                                                                     \
-    template HeldObjective<T> network_objective(const Model<T>&, const HeldRows&, const HeldRows&, \
-                                                const std::optional<Contiguous<double>>&, double,  \
-                                                const CriterionTuple&, bool, bool,                 \
-                                                std::shared_ptr<Team>);                            \
-    template HeldObjective<T> python_objective(const Model<T>&, const py::object&, double,         \
+Index gauss_newton_memory(const Layout<double>& layout) {
+    return GaussNewton<double>::memory(layout);
+}
+
+#define MLPCORE_INSTANTIATE(T)                                                               \
+    template HeldObjective<T> network_objective(                                             \
+        const Network<T>&, const HeldRows&, const HeldRows&,                                 \
+        const std::optional<Contiguous<double>>&, double, const CriterionTuple&, bool, bool, \
+        std::shared_ptr<Team>);                                                              \
+    template HeldObjective<T> python_objective(const Network<T>&, const py::object&, double, \
                                                std::shared_ptr<Team>);
 MLPCORE_INSTANTIATE(float)
 MLPCORE_INSTANTIATE(double)

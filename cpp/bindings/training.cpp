@@ -10,29 +10,30 @@ using Numbers = std::map<std::string, double>;
 template <class T>
 struct HeldTrainer {
     py::object owners;
-    std::shared_ptr<const Architecture<T>> architecture;
+    std::shared_ptr<const Layout<T>> layout;
     std::unique_ptr<Trainer<T>> trainer;
 
-    Model<T> model(const Buffer<T>& weights) const {
-        return {architecture, Buffer<T>(weights.data(), weights.size())};
+    Network<T> network(const Buffer<T>& weights) const {
+        return {layout, Buffer<T>(weights.data(), weights.size())};
     }
 };
 
 template <class T>
-const T* parameters_for(const HeldObjective<T>& held, const Model<T>& model) {
-    if (model.parameters.size() != held.objective->size()) {
-        throw py::value_error("the model does not fit the objective");
+const T* parameters_for(const HeldObjective<T>& held, const Network<T>& network) {
+    if (network.parameters.size() != held.objective->size()) {
+        throw py::value_error("the network does not fit the objective");
     }
-    return model.parameters.data();
+    return network.parameters.data();
 }
 
 template <class T>
-py::tuple evaluate(HeldObjective<T>& held, const Model<T>& model, double l2, bool with_gradient) {
-    const T* weights = parameters_for(held, model);
+py::tuple evaluate(HeldObjective<T>& held, const Network<T>& network, double l2,
+                   bool with_gradient) {
+    const T* weights = parameters_for(held, network);
     py::object gradient = py::none();
     T* to = nullptr;
     if (with_gradient) {
-        py::array_t<T> array(model.parameters.size());
+        py::array_t<T> array(network.parameters.size());
         to = array.mutable_data();
         gradient = std::move(array);
     }
@@ -45,9 +46,9 @@ py::tuple evaluate(HeldObjective<T>& held, const Model<T>& model, double l2, boo
 }
 
 template <class T>
-py::array gauss_newton(HeldObjective<T>& held, const Model<T>& model) {
-    const T* weights = parameters_for(held, model);
-    SquareMatrix matrix(model.parameters.size());
+py::array gauss_newton(HeldObjective<T>& held, const Network<T>& network) {
+    const T* weights = parameters_for(held, network);
+    SquareMatrix matrix(network.parameters.size());
     without_gil([&] { held.objective->gauss_newton(weights, matrix); });
     constexpr Index bytes = sizeof(double);
     return py::array_t<double>({matrix.size(), matrix.size()}, {matrix.stride() * bytes, bytes},
@@ -56,12 +57,12 @@ py::array gauss_newton(HeldObjective<T>& held, const Model<T>& model) {
 
 template <class T>
 HeldTrainer<T> make_trainer(const py::object& self, const py::object& validation,
-                            const Model<T>& model, const Method& method, Numbers scalars,
+                            const Network<T>& network, const Method& method, Numbers scalars,
                             const std::map<std::string, Contiguous<T>>& vectors) {
     auto& held = self.cast<HeldObjective<T>&>();
     auto* held_out = validation.cast<HeldObjective<T>*>();
-    const T* weights = parameters_for(held, model);
-    if (held_out != nullptr) parameters_for(*held_out, model);
+    const T* weights = parameters_for(held, network);
+    if (held_out != nullptr) parameters_for(*held_out, network);
     State<T> state{std::move(scalars), {}};
     for (const auto& [name, values] : vectors) {
         state.vector(name, values.size()).assign(values.data());
@@ -72,7 +73,7 @@ HeldTrainer<T> make_trainer(const py::object& self, const py::object& validation
                                                held_out ? held_out->objective.get() : nullptr,
                                                weights, method, std::move(state), *held.team);
     });
-    return {py::make_tuple(self, validation), held.architecture, std::move(trainer)};
+    return {py::make_tuple(self, validation), held.layout, std::move(trainer)};
 }
 
 // The count of iterations, how many since the best, and the last record.
@@ -143,9 +144,9 @@ void bind_precision(py::module_& module, const char* objective_name, const char*
              [](Held& held, double factor) {
                  held.trainer->state().scalar("rate_scale", 1) *= factor;
              })
-        .def("model", [](const Held& held) { return held.model(held.trainer->weights()); })
-        .def("best_model",
-             [](const Held& held) { return held.model(held.trainer->best_weights()); })
+        .def("network", [](const Held& held) { return held.network(held.trainer->weights()); })
+        .def("best_network",
+             [](const Held& held) { return held.network(held.trainer->best_weights()); })
         .def("evaluations", [](const Held& held) { return held.trainer->evaluations(); })
         .def("latest", &latest<T>)
         .def("history", &history<T>)

@@ -2,7 +2,7 @@
 
 #include "base/team.hpp"
 #include "bindings/arrays.hpp"
-#include "model/model.hpp"
+#include "model/network.hpp"
 #include "optim/objective.hpp"
 
 namespace mlpcore {
@@ -12,7 +12,7 @@ template <class T>
 struct HeldObjective {
     py::object owners;
     std::shared_ptr<Team> team;
-    std::shared_ptr<const Architecture<T>> architecture;
+    std::shared_ptr<const Layout<T>> layout;
     std::unique_ptr<Objective<T>> objective;
 };
 
@@ -20,7 +20,7 @@ struct HeldObjective {
 using CriterionTuple = std::tuple<std::string, double, double, double>;
 
 template <class T>
-HeldObjective<T> network_objective(const Model<T>& model, const HeldRows& inputs,
+HeldObjective<T> network_objective(const Network<T>& network, const HeldRows& inputs,
                                    const HeldRows& targets,
                                    const std::optional<Contiguous<double>>& row_weights,
                                    double weight_scale, const CriterionTuple& criterion,
@@ -28,8 +28,10 @@ HeldObjective<T> network_objective(const Model<T>& model, const HeldRows& inputs
 
 // `function` has the methods `evaluate(weights, with_gradient)` and `gauss_newton(weights)`.
 template <class T>
-HeldObjective<T> python_objective(const Model<T>& model, const py::object& function,
+HeldObjective<T> python_objective(const Network<T>& network, const py::object& function,
                                   double residuals, std::shared_ptr<Team> team);
+
+Index gauss_newton_memory(const Layout<double>& layout);
 
 void bind_training(py::module_& module);
 

@@ -1,4 +1,4 @@
-// A Bᵀ as dot products. It needs no transpose and wastes no lanes when C has few columns, but pays
+// A B as dot products. It needs no transpose and wastes no lanes when C has few columns, but pays
 // about a cycle at each element for the sum across lanes.
 #pragma once
 
@@ -16,12 +16,13 @@ XSIMD_INLINE void dot_block(const Product<T>& p, const T* a, const T* b, T* c) {
         for (int n = 0; n < Rows * Columns; ++n) {
             const int i = Rows < Columns ? n % Rows : n / Columns;
             const int j = Rows < Columns ? n / Rows : n % Columns;
-            combine(sums[i * Columns + j], load(a + i * p.a_row), load(b + j * p.b_stride));
+            combine(sums[i * Columns + j], load(a + i * p.a.row_step),
+                    load(b + j * p.b.column_step));
         }
         a += kLanes<T>;
         b += kLanes<T>;
     };
-    const T* const end = a + p.depth;
+    const T* const end = a + p.size.depth;
     step(StartSum{});
     while (a < end) step(AddToSum{});
 
@@ -29,7 +30,7 @@ XSIMD_INLINE void dot_block(const Product<T>& p, const T* a, const T* b, T* c) {
     add_lanes<Rows * Columns>(sums, totals);
     const bool add = p.store == Store::add;
     MLPCORE_UNROLL
-    for (int i = 0; i < Rows; ++i, c += p.c_stride) {
+    for (int i = 0; i < Rows; ++i, c += p.c.row_step) {
         const T* const row = totals + i * Columns;
         each_element<T, 4>(Columns,
                            [=](auto get, auto put) { put(c, add ? get(c) + get(row) : get(row)); });
@@ -47,9 +48,10 @@ constexpr int dot_rows(int columns, int rows = 4) {
 // `Columns` columns of C from `row` on.
 template <int Columns, int Rows = dot_rows(Columns), class T>
 XSIMD_INLINE void dot_strip(const Product<T>& p, Index column, Index row = 0) {
-    for (; row + Rows <= p.rows; row += Rows) {
-        dot_block<Rows, Columns>(p, p.a + row * p.a_row, p.b + column * p.b_stride,
-                                 p.c + row * p.c_stride + column);
+    for (; row + Rows <= p.size.rows; row += Rows) {
+        dot_block<Rows, Columns>(p, p.a.data + row * p.a.row_step,
+                                 p.b.data + column * p.b.column_step,
+                                 p.c.data + row * p.c.row_step + column);
     }
     if constexpr (Rows > 1) dot_strip<Columns, (Rows + 1) / 2>(p, column, row);
 }
@@ -58,10 +60,10 @@ template <class T>
 MLPCORE_KERNEL void dots(const Product<T>& given) {
     const Product<T> p = given;  // a copy cannot alias the stores
     Index column = 0;
-    for (; column + 4 <= p.columns; column += 4) dot_strip<4>(p, column);
-    if (p.columns - column == 3) dot_strip<3>(p, column);
-    if (p.columns - column == 2) dot_strip<2>(p, column);
-    if (p.columns - column == 1) dot_strip<1>(p, column);
+    for (; column + 4 <= p.size.columns; column += 4) dot_strip<4>(p, column);
+    if (p.size.columns - column == 3) dot_strip<3>(p, column);
+    if (p.size.columns - column == 2) dot_strip<2>(p, column);
+    if (p.size.columns - column == 1) dot_strip<1>(p, column);
 }
 
 }  // namespace

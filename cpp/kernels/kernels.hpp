@@ -2,27 +2,24 @@
 // through these tables of function pointers.
 #pragma once
 
-#include "base/index.hpp"
+#include "kernels/view.hpp"
 
 namespace mlpcore {
 
 enum class Store { assign, add, multiply };
 
-// C (store)= A B, where A(i, k) = a[i * a_row + k * a_depth] and B and C are row-major.
-// `columns` is rounded up to whole vectors, for which B and C must have room.
+// C (store)= A B. Unless a kernel says otherwise, B and C have contiguous rows, and `columns` is
+// rounded up to whole vectors, for which they must have room.
 template <class T>
 struct Product {
-    const T* a;
-    Index a_row, a_depth;
-    const T* b;
-    Index b_stride;
-    T* c;
-    Index c_stride;
-    Index rows, columns, depth;
+    View<const T> a, b;
+    View<T> c;
+    struct {
+        Index rows, columns, depth;
+    } size;
     Store store;
-    bool rectify = false;       // store max(C, 0), which saves ReLU a pass of its own
-    bool ones_last = false;     // A's last column is ones, and is not stored; for `product` only
-    bool b_transposed = false;  // B(k, j) = b[j * b_stride + k]; for `skipping_product` only
+    bool rectify = false;    // store max(C, 0), which saves ReLU a pass of its own
+    bool ones_last = false;  // A's last column is ones, and is not stored; for `product` only
 };
 
 // Values for several rows of data. A unit's values lie side by side, one row to a vector lane, and
@@ -83,11 +80,10 @@ struct Kernels {
     Registry<Loss<T>> losses;
 
     void (*product)(const Product<T>&);
-    // The same values, in time that falls with the zeros in A. One of A's strides must be 1, with
-    // room for whole vectors along it, and the store must be `assign` or `add`.
+    // The same values, in time that falls with the zeros in A. One of A's steps must be 1, with
+    // room for whole vectors along it, and one of B's. The store must be `assign` or `add`.
     void (*skipping_product)(const Product<T>&);
-    // C (store)= A Bᵀ, where both have `depth` contiguous values a row, rounded up to whole
-    // vectors.
+    // For contiguous rows of A and columns of B. It rounds up `depth` in place of `columns`.
     void (*dots)(const Product<T>&);
     // to[j][i] = from[i][j]. Row i of `from` is row order[i], unless `order` is null.
     void (*transpose)(const T* from, Index from_stride, const Index* order, Index rows,

@@ -38,10 +38,10 @@ XSIMD_INLINE Index lowest_bit(Mask mask) {
 
 template <class T>
 MLPCORE_KERNEL void mask_along_rows(const Product<T>& p, Index depth, Mask* masks) {
-    for (Index i = 0; i < p.rows; ++i) {
+    for (Index i = 0; i < p.size.rows; ++i) {
         Mask mask = 0;
         for (Index k = 0; k < depth; k += kLanes<T>) {
-            mask |= (load(p.a + i * p.a_row + k) != T{0}).mask() << k;
+            mask |= (load(p.a.data + i * p.a.row_step + k) != T{0}).mask() << k;
         }
         masks[i] = mask & (~Mask{0} >> (kMaskBits - depth));
     }
@@ -52,11 +52,12 @@ template <class T>
 MLPCORE_KERNEL void mask_across_rows(const Product<T>& p, Index depth, Mask* masks) {
     using Word = xsimd::as_unsigned_integer_t<T>;
     constexpr Index kWordBits = 8 * sizeof(Word);
-    for (Index i = 0; i < p.rows; i += kLanes<T>) {
+    for (Index i = 0; i < p.size.rows; i += kLanes<T>) {
         for (Index low = 0; low < depth; low += kWordBits) {
             Vec<Word> bits(0);
             for (Index k = smaller(depth, low + kWordBits); k-- > low;) {
-                const Vec<T> ones = xsimd::bitwise_cast(load(p.a + k * p.a_depth + i) != T{0});
+                const Vec<T> ones =
+                    xsimd::bitwise_cast(load(p.a.data + k * p.a.column_step + i) != T{0});
                 bits = bits + bits - xsimd::bitwise_cast<Word>(ones);
             }
             Word words[kLanes<T>];
@@ -71,14 +72,14 @@ MLPCORE_KERNEL void mask_across_rows(const Product<T>& p, Index depth, Mask* mas
 template <int Vectors, class T>
 XSIMD_INLINE void pack_panel(const Product<T>& p, Index column, T* panel) {
     constexpr Index kWidth = Vectors * kLanes<T>;
-    if (p.b_transposed) {
-        return transpose(p.b + column * p.b_stride, p.b_stride, nullptr,
-                         smaller(kWidth, p.columns - column), p.depth, panel, kWidth);
+    if (p.b.column_step != 1) {
+        return transpose(p.b.data + column * p.b.column_step, p.b.column_step, nullptr,
+                         smaller(kWidth, p.size.columns - column), p.size.depth, panel, kWidth);
     }
-    for (Index k = 0; k < p.depth; ++k) {
+    for (Index k = 0; k < p.size.depth; ++k) {
         MLPCORE_UNROLL
         for (Index j = 0; j < kWidth; j += kLanes<T>) {
-            store(panel + k * kWidth + j, load(p.b + k * p.b_stride + column + j));
+            store(panel + k * kWidth + j, load(p.b.data + k * p.b.row_step + column + j));
         }
     }
 }
@@ -88,19 +89,19 @@ MLPCORE_KERNEL void multiply_panel(const Product<T>& given, const Mask* masks, I
     const Product<T> p = given;  // a copy cannot alias the stores
     alignas(kCacheLine) T panel[kMaxDepth * Vectors * kLanes<T>];
     pack_panel<Vectors>(p, column, panel);
-    for (Index i = 0; i < p.rows; ++i) {
+    for (Index i = 0; i < p.size.rows; ++i) {
         Vec<T> sums[Vectors];
         MLPCORE_UNROLL
         for (Vec<T>& sum : sums) sum = Vec<T>(0);
-        const auto add_term = [&, a = p.a + i * p.a_row](Index k) {
-            const Vec<T> factor(a[k * p.a_depth]);
+        const auto add_term = [&, a = p.a.data + i * p.a.row_step](Index k) {
+            const Vec<T> factor(a[k * p.a.column_step]);
             const T* const b = panel + k * Vectors * kLanes<T>;
             MLPCORE_UNROLL
             for (int j = 0; j < Vectors; ++j) AddToSum{}(sums[j], factor, load(b + j * kLanes<T>));
         };
         for (Mask left = masks[i]; left != 0; left &= left - 1) add_term(lowest_bit(left));
-        for (Index k = kMaskBits; k < p.depth; ++k) add_term(k);
-        store_block<1, Vectors>(p, sums, p.c + i * p.c_stride + column);
+        for (Index k = kMaskBits; k < p.size.depth; ++k) add_term(k);
+        store_block<1, Vectors>(p, sums, p.c.data + i * p.c.row_step + column);
     }
 }
 
@@ -115,9 +116,9 @@ XSIMD_INLINE void choose_panel(const Product<T>& p, const Mask* masks, Index col
 template <class T>
 MLPCORE_KERNEL void skip_in_slice(const Product<T>& p) {
     Mask masks[kMaskedRows + kLanes<T>];
-    const Index masked = smaller(p.depth, kMaskBits);
-    p.a_depth == 1 ? mask_along_rows(p, masked, masks) : mask_across_rows(p, masked, masks);
-    const Index vectors = (p.columns + kLanes<T> - 1) / kLanes<T>;
+    const Index masked = smaller(p.size.depth, kMaskBits);
+    p.a.column_step == 1 ? mask_along_rows(p, masked, masks) : mask_across_rows(p, masked, masks);
+    const Index vectors = (p.size.columns + kLanes<T> - 1) / kLanes<T>;
     const Index step = even_step(vectors, kPanelVectors<T>);
     for (Index at = 0; at < vectors; at += step) {
         choose_panel<kPanelVectors<T>>(p, masks, at * kLanes<T>, smaller(step, vectors - at));
@@ -126,12 +127,12 @@ MLPCORE_KERNEL void skip_in_slice(const Product<T>& p) {
 
 template <class T>
 MLPCORE_KERNEL void skipping_product(const Product<T>& p) {
-    const Index step = even_step(p.rows, kMaskedRows);
+    const Index step = even_step(p.size.rows, kMaskedRows);
     Product<T> part = p;
-    for (Index row = 0; row < p.rows; row += step) {
-        part.a = p.a + row * p.a_row;
-        part.c = p.c + row * p.c_stride;
-        part.rows = smaller(step, p.rows - row);
+    for (Index row = 0; row < p.size.rows; row += step) {
+        part.a.data = p.a.data + row * p.a.row_step;
+        part.c.data = p.c.data + row * p.c.row_step;
+        part.size.rows = smaller(step, p.size.rows - row);
         each_slice(part, skip_in_slice<T>);
     }
 }

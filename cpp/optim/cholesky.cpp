@@ -12,8 +12,8 @@ constexpr Index kWidth = 48;
 
 using Small =
     Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor, kWidth, kWidth>;
-using View = Eigen::Map<Small, 0, Eigen::OuterStride<>>;
-using ConstView = Eigen::Map<const Small, 0, Eigen::OuterStride<>>;
+using Part = Eigen::Map<Small, 0, Eigen::OuterStride<>>;
+using ConstPart = Eigen::Map<const Small, 0, Eigen::OuterStride<>>;
 
 }  // namespace
 
@@ -32,23 +32,29 @@ void Cholesky::subtract_earlier_rows(Index top, Index from, const double* earlie
     const Index count = height(top) * kWidth;
     std::fill_n(block, count, 0.0);
     if (from == top) return;
-    kernels<double>().product({upper_[from] + top, 1, upper_.stride(), earlier, stride, block,
-                               kWidth, height(top), columns, top - from, Store::assign});
+    kernels<double>().product({matrix(upper_[from] + top, upper_.stride()).transposed(),
+                               matrix(earlier, stride),
+                               matrix(block, kWidth),
+                               {height(top), columns, top - from},
+                               Store::assign});
     kernels<double>().combine(block, -1, block, 0, block, count);
 }
 
 void Cholesky::divide_by_diagonal_block(Index top, const double* block, Index columns, double* to,
                                         Index stride) const {
-    kernels<double>().product({inverses_.data() + top * block_, block_, 1, block, kWidth, to,
-                               stride, height(top), columns, height(top), Store::assign});
+    kernels<double>().product({matrix(inverses_.data() + top * block_, block_),
+                               matrix(block, kWidth),
+                               matrix(to, stride),
+                               {height(top), columns, height(top)},
+                               Store::assign});
 }
 
 bool Cholesky::factor_diagonal_block(Index top, const double* block) {
     const Index n = height(top);
-    const Eigen::LLT<Small, Eigen::Upper> llt(ConstView(block, n, n, Eigen::OuterStride<>(kWidth)));
+    const Eigen::LLT<Small, Eigen::Upper> llt(ConstPart(block, n, n, Eigen::OuterStride<>(kWidth)));
     if (llt.info() != Eigen::Success) return false;
-    View(upper_[top] + top, n, n, Eigen::OuterStride<>(upper_.stride())) = llt.matrixU();
-    View inverse(inverses_.data() + top * block_, n, n, Eigen::OuterStride<>(block_));
+    Part(upper_[top] + top, n, n, Eigen::OuterStride<>(upper_.stride())) = llt.matrixU();
+    Part inverse(inverses_.data() + top * block_, n, n, Eigen::OuterStride<>(block_));
     inverse.setIdentity();
     llt.matrixL().solveInPlace(inverse);
     return inverse.allFinite();

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "base/float_mode.hpp"
-#include "model/predict.hpp"
+#include "model/passes/predict.hpp"
 #include "train/network_objective.hpp"
 #include "train/trainer.hpp"
 
@@ -35,9 +35,12 @@ template <class T>
 struct Case {
     Case(const std::vector<Index>& sizes, Index rows, const std::string& output = "identity",
          const std::string& hidden = "tanh") {
-        const auto architecture = std::make_shared<const Architecture<T>>(
-            sizes, std::vector<std::string>{hidden, output}, 1, Waves{});
-        model = {architecture, initial_parameters(*architecture, 1, 0)};
+        const auto layout = std::make_shared<const Layout<T>>(
+            sizes[0],
+            std::vector<StageSpec>{{"dense", {0}, {sizes[1]}, hidden},
+                                   {"dense", {1}, {sizes[2]}, output}},
+            1);
+        network = {layout, layout->initial_parameters(1, 0)};
         Generator generator(2, 0);
         for (Index i = 0; i < rows * sizes[0]; ++i) {
             const double value = generator.symmetric();
@@ -50,15 +53,11 @@ struct Case {
     }
 
     NetworkObjective<T> objective(Team& team, const std::string& loss = "squared") const {
-        return {model.architecture,
-                examples,
-                {&find(kernels<T>().losses, loss), T{0.3f}, 0, 1},
-                false,
-                true,
-                team};
+        return {network.layout, examples, {&find(kernels<T>().losses, loss), T{0.3f}, 0, 1},
+                false,          true,     team};
     }
 
-    Model<T> model;
+    Network<T> network;
     std::vector<T> inputs, targets;
     Examples examples;
 };
@@ -70,20 +69,21 @@ void check_forward(const std::vector<Index>& sizes, Index rows,
     Buffer<T> outputs(rows * sizes[2]);
     T* const to = outputs.data();
     Team team(2, true);
-    predict(problem.model, problem.examples.inputs, &to, 1, team);
+    predict(problem.network, problem.examples.inputs, &to, 1, team);
     double worst = 0;
     for (Index row = 0; row < rows; ++row) {
         const T* input = problem.inputs.data() + row * sizes[0];
         std::vector<double> y(input, input + sizes[0]);
-        for (const Layer<T>& layer : problem.model.architecture->layers) {
+        for (const Layer<T>& layer : problem.network.layout->layers) {
             y.push_back(1);
             std::vector<double> v(static_cast<std::size_t>(layer.outputs));
-            const T* weight = problem.model.parameters.data() + layer.offset;
+            const T* weight = problem.network.parameters.data() + layer.offset;
             for (const double value : y) {
                 for (double& sum : v) sum += value * *weight++;
             }
             for (double& sum : v) {
-                if (layer.unit == 0) sum = layer.relu ? std::max(sum, 0.0) : std::tanh(sum);
+                if (layer.input_unit == 0)
+                    sum = hidden == "relu" ? std::max(sum, 0.0) : std::tanh(sum);
             }
             y = v;
         }
@@ -104,8 +104,8 @@ void check_gradient(const std::vector<Index>& sizes, Index rows, const std::stri
     Team team(2, true);
     auto objective = problem.objective(team, loss);
     const Index size = objective.size();
-    const T* weights = problem.model.parameters.data();
-    const Buffer<T> line = initial_parameters(*problem.model.architecture, 3, 0);
+    const T* weights = problem.network.parameters.data();
+    const Buffer<T> line = problem.network.layout->initial_parameters(3, 0);
     Buffer<T> gradient(size), moved(size);
     objective.evaluate(weights, gradient.data());
     const auto at = [&](T step) {
@@ -124,7 +124,7 @@ template <class T>
 std::vector<T> trained(const Case<T>& problem, const Method& method, int threads) {
     Team team(threads, true);
     auto objective = problem.objective(team);
-    Trainer<T> trainer(objective, nullptr, problem.model.parameters.data(), method, {}, team);
+    Trainer<T> trainer(objective, nullptr, problem.network.parameters.data(), method, {}, team);
     trainer.start(true);
     trainer.advance({2, 1e9, -1, -1, 99});
     check(trainer.best_loss() < trainer.records()[0].loss,

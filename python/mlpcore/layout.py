@@ -1,10 +1,11 @@
-"""A network's shape, and where each layer lies in its flat vector of parameters."""
+"""A network's shape, its stages, and where each block lies in its flat vector of parameters."""
 
+import math
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,28 @@ from mlpcore.errors import TooLargeError
 ACTIVATION_RANGES = _core.activation_ranges()
 MAX_LAYERS = 10_000
 MAX_WIDTH = 2**24
+
+
+class Stage(NamedTuple):
+    """One step of a network. Each kind has a file in cpp/model/stages."""
+
+    kind: str
+    reads: tuple[int, ...]  # 0 is the network's inputs, and n is what the nth stage writes
+    sizes: tuple[int, ...] = ()
+    activation: str = ""
+
+
+class Block(NamedTuple):
+    """A run of the parameters, as its stage declares it."""
+
+    name: str
+    layer: int  # the dense layer that it belongs to, or else the next one
+    offset: int
+    shape: tuple[int, ...]
+
+    @property
+    def end(self) -> int:
+        return self.offset + math.prod(self.shape)
 
 
 @dataclass(frozen=True)
@@ -54,39 +77,54 @@ class Layout:
             raise ValueError("output='softmax' needs at least 2 outputs, got 1; use 'sigmoid'")
         slope = checks.number("slope", slope, at_least=1e-30, at_most=1e30)
         layout = cls(widths, names, slope, _dtype_name(dtype), waves)
-        if max(widths) > MAX_WIDTH or layout.parameter_count > _core.MAX_PARAMETERS:
-            raise TooLargeError(
-                f"sizes {list(widths)} are too large: the limits are {MAX_WIDTH:,} units in a "
-                f"layer and {_core.MAX_PARAMETERS:,} parameters in all"
-            )
-        return layout
+        with suppress(ValueError):  # the core refuses too many parameters
+            if max(widths) <= MAX_WIDTH and layout.blocks:
+                return layout
+        raise TooLargeError(
+            f"sizes {list(widths)} are too large: the limits are {MAX_WIDTH:,} units in a "
+            f"layer and {_core.MAX_PARAMETERS:,} parameters in all"
+        )
 
     @cached_property
     def numpy_dtype(self) -> np.dtype[Any]:
         return np.dtype(self.dtype)
 
     @cached_property
-    def shapes(self) -> tuple[tuple[int, int], ...]:
-        """Each layer's (inputs, outputs)."""
-        extra = self.waves[0] * self.waves[1] if self.waves else 0
-        return tuple(pairwise((self.sizes[0] + extra, *self.sizes[1:])))
+    def stages(self) -> tuple[Stage, ...]:
+        stages = [Stage("scales", (0,)), Stage("waves", (0,), self.waves)] if self.waves else []
+        reads = (1, 2) if self.waves else (0,)
+        for size, activation in zip(self.sizes[1:], self.activations, strict=True):
+            stages.append(Stage("dense", reads, (size,), activation))
+            reads = (len(stages),)
+        return tuple(stages)
 
     @cached_property
-    def first_layer_offset(self) -> int:
-        return self.sizes[0] + 2 * self.waves[0] * self.waves[1] if self.waves else 0
+    def blocks(self) -> tuple[Block, ...]:
+        return tuple(map(Block._make, _core.parameter_blocks(self.sizes[0], self.stages)))
+
+    @cached_property
+    def shapes(self) -> tuple[tuple[int, ...], ...]:
+        """Each layer's (inputs, outputs)."""
+        return tuple(block.shape for block in self.blocks if block.name == "weights")
 
     @cached_property
     def parameter_count(self) -> int:
-        return self.first_layer_offset + sum((n + 1) * m for n, m in self.shapes)
+        return self.blocks[-1].end
+
+    def views(self, flat: Array, name: str) -> list[Array]:
+        """Of each block with this name, in a vector laid out as the parameters are."""
+        return [flat[b.offset : b.end].reshape(b.shape) for b in self.blocks if b.name == name]
 
     def split(self, flat: Array) -> tuple[list[Array], list[Array]]:
         """Views of each layer's weights and of its biases."""
-        weights, biases, offset = [], [], self.first_layer_offset
-        for n, m in self.shapes:
-            weights.append(flat[offset : offset + n * m].reshape(n, m))
-            offset += (n + 1) * m
-            biases.append(flat[offset - m : offset])
-        return weights, biases
+        return self.views(flat, "weights"), self.views(flat, "biases")
+
+    def wave_views(self, flat: Array) -> tuple[Array, Array, Array] | None:
+        """Views of the scales, the frequencies and the phases, if there are waves."""
+        if self.waves is None:
+            return None
+        [scales], [waves] = self.views(flat, "scales"), self.views(flat, "waves")
+        return scales, waves[:, 0], waves[:, 1]
 
 
 def _widths(sizes: Any) -> tuple[int, ...]:

@@ -40,9 +40,9 @@ class Network:
         sin(w x + c) for each of the first n inputs. It helps on tables.
     """
 
-    __slots__ = ("__weakref__", "_layout", "_model")
+    __slots__ = ("__weakref__", "_layout", "_native")
     _layout: Layout
-    _model: _core.Model
+    _native: _core.Network
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class Network:
         waves: tuple[int, int] | None = None,
     ) -> None:
         self._layout = Layout.checked(sizes, activation, output, slope, dtype, waves)
-        self._model = _make_model(self._layout, checks.seed(seed), None)
+        self._native = _make_native(self._layout, checks.seed(seed), None)
 
     @classmethod
     def from_arrays(
@@ -104,12 +104,12 @@ class Network:
     @classmethod
     def from_parameters(cls, layout: Layout, parameters: ArrayLike) -> Network:
         """The network that has this `layout` and a copy of these `parameters`."""
-        return cls._wrap(layout, _make_model(layout, 0, parameters))
+        return cls._wrap(layout, _make_native(layout, 0, parameters))
 
     @classmethod
-    def _wrap(cls, layout: Layout, model: _core.Model) -> Network:
+    def _wrap(cls, layout: Layout, native: _core.Network) -> Network:
         network = object.__new__(cls)
-        network._layout, network._model = layout, model
+        network._layout, network._native = layout, native
         return network
 
     @property
@@ -140,17 +140,17 @@ class Network:
     @property
     def parameters(self) -> Array:
         """All of them in one read-only vector: layer by layer, weights and then biases."""
-        return self._model.parameters()
+        return self._native.parameters()
 
     @property
     def weights(self) -> list[Array]:
         """Read-only; `weights[r]` has shape (inputs, units)."""
-        return self._layout.split(self.parameters)[0]
+        return self._layout.views(self.parameters, "weights")
 
     @property
     def biases(self) -> list[Array]:
         """Read-only; `biases[r]` has shape (units,)."""
-        return self._layout.split(self.parameters)[1]
+        return self._layout.views(self.parameters, "biases")
 
     @property
     def wave_parameters(self) -> tuple[Array, Array, Array] | None:
@@ -159,18 +159,14 @@ class Network:
         The first layer's input is then x * scales, followed by the n * k values
         sin(x[:n, None] * frequencies + phases) in row order.
         """
-        if self._layout.waves is None:
-            return None
-        (n, k), inputs = self._layout.waves, self.sizes[0]
-        waves = self.parameters[inputs : self._layout.first_layer_offset].reshape(n, 2, k)
-        return self.parameters[:inputs], waves[:, 0], waves[:, 1]
+        return self._layout.wave_views(self.parameters)
 
     def predict(self, X: ArrayLike, threads: int | None = None) -> Array:
         """The outputs, of shape (rows, outputs), for X of shape (rows, inputs).
 
         A Dask array gives a Dask array.
         """
-        outputs = self._model.predict_small(X, None, threads)
+        outputs = self._native.predict_small(X, None, threads)
         if outputs is not None:
             return outputs
         if is_dask(X):
@@ -185,12 +181,12 @@ class Network:
 
     def input_jacobian(self, X: ArrayLike, threads: int | None = None) -> Array:
         """The derivative of each output by each input, of shape (rows, outputs, inputs)."""
-        return self._apply(X, self.sizes[0] * self.sizes[-1], threads, self._model.input_jacobian)
+        return self._apply(X, self.sizes[0] * self.sizes[-1], threads, self._native.input_jacobian)
 
     def _outputs(self, X: Any, threads: int | None, every: bool) -> list[Array]:
         size = sum(self.sizes[1:]) if every else self.sizes[-1]
         return self._apply(
-            X, size, threads, lambda rows, n: self._model.layer_outputs(rows, every, n)
+            X, size, threads, lambda rows, n: self._native.layer_outputs(rows, every, n)
         )
 
     def _apply(
@@ -209,7 +205,7 @@ class Network:
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._layout = Layout(*state[:-1])
-        self._model = _make_model(self._layout, 0, state[-1])
+        self._native = _make_native(self._layout, 0, state[-1])
 
     def _repr_html_(self) -> str:
         layers = zip(self.weights, self.activations, strict=True)
@@ -232,8 +228,8 @@ class Network:
         )
 
 
-def _make_model(layout: Layout, seed: int, parameters: ArrayLike | None) -> _core.Model:
+def _make_native(layout: Layout, seed: int, parameters: ArrayLike | None) -> _core.Network:
     size = layout.parameter_count * layout.numpy_dtype.itemsize
     require_memory(size, f"a network of {layout.parameter_count:,} parameters")
-    make = _core.model32 if layout.dtype == "float32" else _core.model64
-    return make(layout.sizes, layout.activations, layout.slope, layout.waves, seed, parameters)
+    make = _core.network32 if layout.dtype == "float32" else _core.network64
+    return make(layout.sizes[0], layout.stages, layout.slope, seed, parameters)

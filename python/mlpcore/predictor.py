@@ -214,7 +214,7 @@ class Predictor:
 
     def _outputs(self, X: Any, threads: int | None) -> Array:
         if len(self.members) == 1 and not (self.widens or self.schema.has_text):
-            outputs = self.networks[0]._model.predict_small(X, self.encoding.core, threads)
+            outputs = self.networks[0]._native.predict_small(X, self.encoding.core, threads)
             if outputs is not None:
                 return outputs
         return self._in_parts(X, lambda part: self._blend(part, threads), self._reads_once)
@@ -247,7 +247,7 @@ class Predictor:
         members = self._members_for(table)
         first = members[0][0]
         if self._reads_once:
-            outputs = first._model.predict_small(table, self.encoding.core, threads)
+            outputs = first._native.predict_small(table, self.encoding.core, threads)
             if outputs is not None:
                 return outputs
         inputs: Any = self.encoding.rows(table)

@@ -137,7 +137,7 @@ class Progress:
     @property
     def network(self) -> Network:
         """A copy of the current weights."""
-        return Network._wrap(self._layout, self._live().model())
+        return Network._wrap(self._layout, self._live().network())
 
     @property
     def evaluations(self) -> int:

@@ -42,7 +42,7 @@ class Fixed:
             number("rate", self.rate, above=0)
 
     def block_rates(self, layout: Layout) -> list[float]:
-        """A rate for each block of parameters: the waves' two, then weights and biases in turn."""
+        """A rate for each of `layout.blocks`."""
         if self.rate is None:
             rates = [1 / (inputs + 1) for inputs, _ in layout.shapes]
         elif not isinstance(self.rate, Sequence):
@@ -51,7 +51,7 @@ class Fixed:
             raise ValueError(
                 f"rate must have a value for each of {len(layout.shapes)} layers, got {self.rate}"
             )
-        return [rate for rate in (rates[:1] + rates if layout.waves else rates) for _ in range(2)]
+        return [rates[block.layer] for block in layout.blocks]
 
 
 @dataclass(frozen=True)

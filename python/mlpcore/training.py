@@ -30,6 +30,11 @@ from mlpcore.stopping import Reason, Stop
 _DEFAULT_STOP = Stop()
 
 
+class LossAndGradient(tuple[float, list[Array], list[Array]]):
+    parameters: Array
+    wave_parameters: tuple[Array, Array, Array] | None
+
+
 def loss_and_gradient(
     network: Network,
     X: ArrayLike,
@@ -40,7 +45,7 @@ def loss_and_gradient(
     l2: float = 0.0,
     sample_weight: ArrayLike | None = None,
     threads: int | None = None,
-) -> tuple[float, list[Array], list[Array]]:
+) -> LossAndGradient:
     """J, and its gradient by backpropagation. The arguments are as in `train`.
 
     Returns
@@ -48,6 +53,9 @@ def loss_and_gradient(
     J : float
     weight_gradients : list of arrays shaped like `network.weights`
     bias_gradients : list of arrays shaped like `network.biases`
+
+    This tuple also has the gradient by every parameter as `.parameters`, laid out as
+    `network.parameters` is, and as `.wave_parameters` the part that is not in a layer.
     """
     layout = _layout_of(network)
     examples = Examples(layout, X, Y, sample_weight, reused=False)
@@ -61,12 +69,14 @@ def loss_and_gradient(
     )
     try:
         value, gradient = objective.evaluate(
-            network._model, checks.number("l2", l2, at_least=0), True
+            network._native, checks.number("l2", l2, at_least=0), True
         )
     except _core.BadData:
         examples.explain()
         raise
-    return value, *layout.split(gradient)
+    result = LossAndGradient((value, *layout.split(gradient)))
+    result.parameters, result.wave_parameters = gradient, layout.wave_views(gradient)
+    return result
 
 
 def train(

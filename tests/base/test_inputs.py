@@ -251,7 +251,7 @@ indices = hnp.arrays(np.int64, st.integers(0, 5), elements=st.integers(-1, 5))
 @pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning", "ignore::RuntimeWarning")
 @given(hostile_arrays(), hostile_arrays(), indices, indices, st.integers(-2, 3) | st.just(2**62))
 def test_the_bindings_refuse_what_would_crash_them(a, b, i, j, n):
-    model, team = NETWORK._model, _core.Team(2, True)
+    model, team = NETWORK._native, _core.Team(2, True)
     criterion, good = ("squared", 0, -9, 9), [_core.Rows(array, None) for array in (X, Y)]
     objective = model.objective(*good, None, 1, criterion, False, True, team)
     method = _core.Method("lbfgs", {"memory": 2}, "parabolic", {"rate": 1}, [], 0, 0, False)
@@ -267,7 +267,13 @@ def test_the_bindings_refuse_what_would_crash_them(a, b, i, j, n):
         lambda: model.layer_outputs(_core.Rows(a, None).take(i), True, min(n, 9)),
         lambda: model.input_jacobian(_core.Rows.sparse(i, j, j * 1.0, n), 1),
         lambda: _core.Rows(a, _core.Encoding(2, i, i % 3, i, i, i, 3, [], [])).to_array(True, 2),
-        lambda: _core.model64([2, 1], ["tanh"], 1, None, 0, a),
+        lambda: _core.network64(
+            n,
+            [("scales", [0], [], ""), ("waves", [0], [n, n], ""), ("dense", [n], [n], "tanh")],
+            1,
+            0,
+            a,
+        ),
         lambda: _core.model32([n, *i], ["tanh"] * len(i), 1, (n, len(j)), 0, None),
         lambda: model.objective(
             _core.Rows(a, None), good[1], b, 1, criterion, False, True, team

@@ -201,6 +201,15 @@ def test_the_waves_learn_by_their_gradient(rng, waves):
     gradient = finite_differences(lambda net: ((forward(net, X)[-1] - Y) ** 2).sum() / 42, network)
     moved = train(network, X, Y, step=Fixed(0.01), stop=exactly(1)).state.network
     assert_allclose((network.parameters - moved.parameters) / 0.01, gradient, atol=1e-8)
+    result = loss_and_gradient(network, X, Y)
+    assert_allclose(result.parameters, gradient, atol=1e-8)
+    wanted = Network.from_parameters(network.layout, gradient)
+    for got, part in zip(
+        [*result[1], *result[2], *result.wave_parameters],
+        [*wanted.weights, *wanted.biases, *wanted.wave_parameters],
+        strict=True,
+    ):
+        assert_allclose(got, part, atol=1e-8)
 
 
 @pytest.mark.parametrize(
@@ -231,10 +240,10 @@ def test_the_gauss_newton_matrix_is_the_jacobians_square(rng, sizes, output):
         lambda net: (net.predict(X) * np.sqrt(weights)[:, None]).ravel(), network
     )
     rows = [_core.Rows(array, None) for array in (X, network.predict(X))]
-    objective = network._model.objective(
+    objective = network._native.objective(
         *rows, weights, 1, ("squared", 0, -9, 9), True, False, _core.Team(2, True)
     )
-    assert_allclose(np.triu(objective.gauss_newton(network._model)), np.triu(J @ J.T), atol=1e-6)
+    assert_allclose(np.triu(objective.gauss_newton(network._native)), np.triu(J @ J.T), atol=1e-6)
 
 
 @settings(max_examples=15)

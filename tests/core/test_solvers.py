@@ -130,9 +130,9 @@ class Function:
     def minimise(self, direction, step, iterations):
         network = Network.from_arrays([[[-1.2]]], [[1.0]])
         method = Method.checked(network.layout, direction, step, "squared", "mean", 0, None)
-        objective = network._model.python_objective(self, 1, _core.Team(1, False))
+        objective = network._native.python_objective(self, 1, _core.Team(1, False))
         trainer = objective.trainer(
-            None, network._model, method.for_core(network.layout, 0, 0), {}, {}
+            None, network._native, method.for_core(network.layout, 0, 0), {}, {}
         )
         trainer.start(True)
         trainer.advance(iterations, 1e9, -1, 1e-9, iterations)
@@ -149,7 +149,7 @@ def test_rosenbrock(direction, step):
         )
     )
     assert_allclose(
-        function.minimise(direction, step, 1000).best_model().parameters(), [1, 1], atol=1e-6
+        function.minimise(direction, step, 1000).best_network().parameters(), [1, 1], atol=1e-6
     )
 
 
@@ -166,7 +166,7 @@ def test_parabolic_lands_on_a_quadratics_minimum(first):
 def test_a_search_that_finds_nothing_stalls(step):
     trainer = Function(lambda x, y: (x * x + y * y, [-x, -y])).minimise("steepest", step, 5)
     assert trainer.advance(1, 1e9, -1, -1, 9) == 1
-    assert trainer.best_model().parameters().tolist() == [-1.2, 1]
+    assert trainer.best_network().parameters().tolist() == [-1.2, 1]
 
 
 @pytest.mark.parametrize("direction", ["steepest", "momentum", "cg", "lbfgs"])

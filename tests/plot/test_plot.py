@@ -147,6 +147,13 @@ def test_the_line_search_is_the_one_that_training_makes(ax):
     assert chosen.get_xydata()[0] == pytest.approx([record.step[1], record.loss[1]])
 
 
+def test_the_line_search_moves_the_waves_too(ax):
+    network = Network([2, 4, 1], waves=(2, 3))
+    record = train(network, X, Y, step="parabolic", stop=Stop(iterations=1)).history
+    chosen = plot.line_search(network, X, Y, ax=ax).lines[-1]
+    assert chosen.get_xydata()[0] == pytest.approx([record.step[1], record.loss[1]])
+
+
 def test_on_a_quadratic_the_parabola_is_the_loss(ax):
     loss, parabola, _, _ = plot.line_search(Network([2, 1]), X, Y, ax=ax).lines
     np.testing.assert_allclose(parabola.get_ydata(), loss.get_ydata())

@@ -119,9 +119,9 @@ def _chunk_sums(
     )
     objective = examples.objective(network, criterion, True, False, _core.Team(1, False))
     if wanted == "gauss_newton":
-        return objective.gauss_newton(network._model)
+        return objective.gauss_newton(network._native)
     try:
-        value, gradient = objective.evaluate(network._model, 0, wanted == "gradient")
+        value, gradient = objective.evaluate(network._native, 0, wanted == "gradient")
     except _core.BadData:
         examples.explain()
         raise
@@ -162,7 +162,7 @@ class ClusterExamples:
             self, network.layout, criterion, 1 if summed else 1 / self._total_weight
         )
         residuals = max(self.count, self._total_weight) * network.sizes[-1]
-        return network._model.python_objective(function, residuals, team)
+        return network._native.python_objective(function, residuals, team)
 
     def sums(self, network: Network, criterion: Criterion, wanted: str) -> Array:
         """Added in the order of the chunks, so the result does not depend on the workers."""

@@ -85,7 +85,7 @@ class Examples:
     def objective(
         self, network: Network, criterion: Criterion, summed: bool, shuffle: bool, team: _core.Team
     ) -> _core.Objective:
-        return network._model.objective(
+        return network._native.objective(
             self._inputs.rows,
             self._targets.rows,
             self._weights,
@@ -109,7 +109,8 @@ class Examples:
             return
         for first, piece in pieces(self._targets.array):
             sums = piece.sum(axis=1, dtype=np.float64)
-            if abs(sums[row := np.argmax(abs(sums - 1))] - 1) > 0.019:
+            # A little stricter than the core, whose sums round differently.
+            if abs(sums[row := np.argmax(abs(sums - 1))] - 1) > 0.95 * _core.SOFTMAX_TOLERANCE:
                 raise ValueError(
                     f"{self._targets.name}[{first + row}] adds up to {sums[row]:g}, but a "
                     "'softmax' output adds up to 1; for independent labels, use output='sigmoid'"

@@ -99,9 +99,7 @@ class Method(NamedTuple):
         size = count * layout.numpy_dtype.itemsize * (14 + 4 * memory + 6 * threads)
         advice = ""
         if isinstance(self.direction, LM):
-            size += 8 * (
-                2 * count * count + 2**21 + 264 * (1 + layout.sizes[-1]) * sum(layout.sizes)
-            )
+            size += 2 * 8 * count**2 + _core.gauss_newton_memory(layout.sizes[0], layout.stages)
             advice = "; 'lbfgs' and 'adam' need far less"
         require_memory(size, f"training {count:,} parameters with {self.direction.name!r}", advice)
 

@@ -112,7 +112,9 @@ class Training:
     def _start_of(self, number: int) -> Network | State:
         if number == 0:
             return self.start
-        return Network._wrap(self._network._layout, self._network._model.redrawn(self.seed, number))
+        return Network._wrap(
+            self._network._layout, self._network._native.redrawn(self.seed, number)
+        )
 
     def _attempt(self, number: int) -> bool:
         """Make one run, and say whether more are wanted."""

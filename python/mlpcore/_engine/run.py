@@ -79,7 +79,7 @@ class Run:
         settings = (network, method.criterion, method.summed, method.shuffle, self.team)
         self._trainer = examples.objective(*settings).trainer(
             validation.objective(*settings) if validation else None,
-            network._model,
+            network._native,
             method.for_core(self._layout, seed, horizon),
             scalars,
             vectors,
@@ -136,7 +136,7 @@ class Run:
             progress._trainer = None
 
     def best_network(self) -> Network:
-        return Network._wrap(self._layout, self._trainer.best_model())
+        return Network._wrap(self._layout, self._trainer.best_network())
 
     def history(self) -> Array:
         """The rows of `History`, then those of `Cost`."""
@@ -147,7 +147,7 @@ class Run:
         return np.hstack([earlier, table[:, 1:]])
 
     def _state(self) -> State:
-        network = Network._wrap(self._layout, self._trainer.model())
+        network = Network._wrap(self._layout, self._trainer.network())
         return State(network, self._method.label, self._seed, *self._trainer.state())
 
     def snapshot(self) -> Snapshot:

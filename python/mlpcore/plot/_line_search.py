@@ -35,11 +35,8 @@ def line_search(
     Axes
     """
     rate = checks.number("rate", rate, above=0)
-    start, weight_gradients, bias_gradients = loss_and_gradient(network, X, Y, loss)
-    gradient = np.zeros_like(network.parameters)
-    weights, biases = network.layout.split(gradient)
-    for part, values in zip(weights + biases, weight_gradients + bias_gradients, strict=True):
-        part[:] = values
+    here = loss_and_gradient(network, X, Y, loss)
+    start, gradient = here[0], here.parameters
 
     def loss_at(step: float) -> float:
         moved = Network.from_parameters(network.layout, network.parameters - step * gradient)

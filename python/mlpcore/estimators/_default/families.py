@@ -16,7 +16,7 @@ from mlpcore._base.arrays import Array
 from mlpcore._engine.method import Method, lm_row_work
 from mlpcore.directions import Adam
 from mlpcore.estimators._data import Problem
-from mlpcore.layout import Layout
+from mlpcore.layout import Block, Layout
 from mlpcore.network import Network
 from mlpcore.steps import Fixed
 from mlpcore.stopping import Stop
@@ -89,11 +89,13 @@ class AdamFamily:
         return Layout.checked(sizes, self.activation, problem.output, 1, "float32", waves)
 
     def _rates(self, layout: Layout) -> Fixed:
-        rates = [self.scale_rate, self.rate]
-        for inputs, _ in layout.shapes:
-            # Dividing by √fan-in lets one rate suit every layer.
-            rates += [self.rate / math.sqrt(inputs), self.rate / 10]
-        return _BlockRates(by_block=tuple(rates))
+        def rate(block: Block) -> float:
+            if block.name == "weights":  # dividing by √fan-in lets one rate suit every layer
+                return self.rate / math.sqrt(block.shape[0])
+            rates = {"scales": self.scale_rate, "waves": self.rate, "biases": self.rate / 10}
+            return rates[block.name]
+
+        return _BlockRates(by_block=tuple(map(rate, layout.blocks)))
 
     def initial_network(
         self, layout: Layout, generator: np.random.Generator, output_bias: Array | float
@@ -101,8 +103,8 @@ class AdamFamily:
         """Its last layer is zero, so it starts by predicting the prior."""
         parameters = np.zeros(layout.parameter_count, np.float32)
         inputs, (graded, count) = layout.sizes[0], layout.waves or (0, 0)
-        parameters[:inputs] = 1
-        waves = parameters[inputs : layout.first_layer_offset].reshape(graded, 2, count)
+        [scales], [waves] = (layout.views(parameters, name) for name in ("scales", "waves"))
+        scales[:] = 1
         waves[:, 0] = generator.normal(size=(graded, count)) * self.frequencies[:count]
         waves[:, 1] = generator.uniform(-np.pi, np.pi, (graded, count))
         weights, biases = layout.split(parameters)

@@ -1,4 +1,4 @@
-#include "model/gauss_newton.hpp"
+#include "model/passes/gauss_newton.hpp"
 
 #include <cmath>
 
@@ -34,30 +34,30 @@ void GaussNewton<T>::Pairs::each(Visit visit) const {
 }
 
 template <class T>
-GaussNewton<T>::GaussNewton(const Architecture<T>& architecture, const Examples& examples,
-                            Team& team)
-    : architecture_(architecture),
+GaussNewton<T>::GaussNewton(const Layout<T>& layout, const Examples& examples, Team& team)
+    : layout_(layout),
       examples_(examples),
       team_(team),
-      factor_count_(architecture.units * (1 + architecture.outputs)),
+      factor_count_(layout.units * (1 + layout.outputs)),
       chunk_rows_(round_up(
           std::clamp(kChunkFactors / factor_count_, Index{1}, examples.inputs.rows), kSliceRows)),
       factors_(chunk_rows_ / kSliceRows * factor_count_ * kStride),
       workspaces_(kMaxThreads) {
-    if (architecture.waves.present) {
+    if (!layout.plain()) {
         throw std::invalid_argument("direction 'lm' cannot train a network with waves");
     }
     // A task's size changes no element's rounding, so it may suit the threads: a few for each.
-    const auto size = static_cast<double>(architecture.parameters);
+    const auto size = static_cast<double>(layout.parameters);
     const double threads = team.threads_for(size * size * static_cast<double>(chunk_rows_));
     const Index most = std::clamp(static_cast<Index>(size / std::sqrt(6 * threads)) / 12 * 12,
                                   Index{12}, kMostPairs);
-    const Index units = architecture.units;
-    for (const Layer<T>& first : architecture.layers) {
-        for (const Layer<T>* second = &first; second <= &architecture.layers.back(); ++second) {
-            Pairs inputs{first.unit, first.inputs + 1, second->unit, second->inputs + 1, 1};
-            Pairs deltas{units + first.output_unit(), first.outputs, units + second->output_unit(),
-                         second->outputs, architecture.outputs};
+    const Index units = layout.units;
+    for (const Layer<T>& first : layout.layers) {
+        for (const Layer<T>* second = &first; second <= &layout.layers.back(); ++second) {
+            Pairs inputs{first.input_unit, first.inputs + 1, second->input_unit, second->inputs + 1,
+                         1};
+            Pairs deltas{units + first.output_unit, first.outputs, units + second->output_unit,
+                         second->outputs, layout.outputs};
             for (; inputs.begin < inputs.total(); inputs.begin += inputs.count) {
                 inputs.count =
                     std::min(even_part(inputs.total(), most), inputs.total() - inputs.begin);
@@ -73,6 +73,12 @@ GaussNewton<T>::GaussNewton(const Architecture<T>& architecture, const Examples&
 }
 
 template <class T>
+Index GaussNewton<T>::memory(const Layout<T>& layout) {
+    return Index{sizeof(double)} *
+           (4 * kChunkFactors + kStride * layout.units * (1 + layout.outputs));
+}
+
+template <class T>
 double* GaussNewton<T>::factor(Index slice, Index index) {
     return factors_.data() + (slice * factor_count_ + index) * kStride;
 }
@@ -83,10 +89,10 @@ void GaussNewton<T>::store_factors(const T* parameters, double scale, Index firs
                                    Index place, int slot) {
     auto& held = workspaces_[static_cast<std::size_t>(slot)].tile;
     if (!held) {
-        held = std::make_unique<Tile<T>>(architecture_, examples_.inputs, kTaskRows,
-                                         Tile<T>::kJacobian, team_, slot);
+        held = std::make_unique<Sweep<T>>(layout_, examples_.inputs, kTaskRows, Purpose::kJacobian,
+                                          team_, slot);
     }
-    Tile<T>& tile = *held;
+    Sweep<T>& tile = *held;
     tile.each_piece(first, count, [&](Index begin, Index rows) {
         const auto destination = [&](Index index) {
             double* to = factor(place / kSliceRows, index) + place % kSliceRows + begin - first;
@@ -96,15 +102,15 @@ void GaussNewton<T>::store_factors(const T* parameters, double scale, Index firs
         double roots[kTaskRows];
         for (Index i = 0; i < rows; ++i) roots[i] = std::sqrt(scale * examples_.weight(begin + i));
         tile.load({begin, rows}, false);
-        tile.forward(parameters, true);
-        for (Index k = 0; k < architecture_.layers.back().output_unit(); ++k) {
-            std::copy_n(tile.values(k), rows, destination(k));
+        tile.forward({parameters, true});
+        for (Index k = 0; k < layout_.layers.back().output_unit; ++k) {
+            std::copy_n(tile.values(k).data, rows, destination(k));
         }
-        tile.each_output(parameters, false, [&](Index output) {
-            for (const Layer<T>& layer : architecture_.layers) {
-                for (Index j = layer.output_unit(); j < layer.output_unit() + layer.outputs; ++j) {
-                    const T* delta = tile.deltas(j);
-                    double* to = destination((1 + output) * architecture_.units + j);
+        tile.each_output({parameters}, [&](Index output) {
+            for (const Layer<T>& layer : layout_.layers) {
+                for (Index j = layer.output_unit; j < layer.output_unit + layer.outputs; ++j) {
+                    const T* delta = tile.deltas(j).data;
+                    double* to = destination((1 + output) * layout_.units + j);
                     for (Index i = 0; i < rows; ++i) to[i] = roots[i] * delta[i];
                 }
             }
@@ -117,7 +123,7 @@ void GaussNewton<T>::expand(const Pairs& pairs, Index slice, Index rows, double*
     pairs.each([&](Index place, Index first, Index second) {
         kernels<double>().multiply(panel + place * kStride, factor(slice, pairs.first_at + first),
                                    factor(slice, pairs.second_at + second), rows, pairs.terms,
-                                   architecture_.units * kStride);
+                                   layout_.units * kStride);
     });
 }
 
@@ -133,8 +139,10 @@ void GaussNewton<T>::accumulate(const Task& task, Index rows, Store store, Squar
             round_up(std::min(kSliceRows, rows - slice * kSliceRows), kernels<double>().lanes);
         expand(task.inputs, slice, count, inputs);
         expand(task.deltas, slice, count, deltas);
-        kernels<double>().dots({inputs, kStride, 1, deltas, kStride, sums, kMostPairs,
-                                task.inputs.count, task.deltas.count, count,
+        kernels<double>().dots({matrix(inputs, kStride),
+                                matrix(deltas, kStride).transposed(),
+                                matrix(sums, kMostPairs),
+                                {task.inputs.count, task.deltas.count, count},
                                 slice == 0 ? Store::assign : Store::add});
         team_.pace(slot, static_cast<double>(2 * (task.inputs.count + task.deltas.terms) *
                                              task.deltas.count * count));
@@ -153,8 +161,8 @@ void GaussNewton<T>::accumulate(const Task& task, Index rows, Store store, Squar
 template <class T>
 void GaussNewton<T>::operator()(const T* parameters, double scale, SquareMatrix& result) {
     const Index rows = examples_.inputs.rows;
-    const auto size = static_cast<double>(architecture_.parameters);
-    const double row_work = architecture_.row_work * static_cast<double>(2 + architecture_.outputs);
+    const auto size = static_cast<double>(layout_.parameters);
+    const double row_work = layout_.row_work * static_cast<double>(2 + layout_.outputs);
     for (Index first = 0; first < rows; first += chunk_rows_) {
         const Index count = std::min(chunk_rows_, rows - first);
         team_.run(ceil_div(count, kTaskRows), row_work * static_cast<double>(count),

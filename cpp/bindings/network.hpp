@@ -4,6 +4,6 @@
 
 namespace mlpcore {
 
-void bind_model(py::module_& module);
+void bind_network(py::module_& module);
 
 }  // namespace mlpcore

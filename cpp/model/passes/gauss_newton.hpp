@@ -5,7 +5,7 @@
 
 #include "base/square_matrix.hpp"
 #include "data/examples.hpp"
-#include "model/tile.hpp"
+#include "model/sweep.hpp"
 
 namespace mlpcore {
 
@@ -21,7 +21,10 @@ namespace mlpcore {
 template <class T>
 class GaussNewton {
 public:
-    GaussNewton(const Architecture<T>& architecture, const Examples& examples, Team& team);
+    GaussNewton(const Layout<T>& layout, const Examples& examples, Team& team);
+
+    // About the most bytes that it needs, beside its result.
+    static Index memory(const Layout<T>& layout);
 
     // Stores the upper triangle of `scale` times the weighted sum.
     void operator()(const T* parameters, double scale, SquareMatrix& result);
@@ -49,7 +52,7 @@ private:
     };
 
     struct Workspace {
-        std::unique_ptr<Tile<T>> tile;
+        std::unique_ptr<Sweep<T>> tile;
         Buffer<double> memory;
     };
 
@@ -59,7 +62,7 @@ private:
     void expand(const Pairs& pairs, Index slice, Index rows, double* panel);
     void accumulate(const Task& task, Index rows, Store store, SquareMatrix& result, int slot);
 
-    const Architecture<T>& architecture_;
+    const Layout<T>& layout_;
     const Examples& examples_;
     Team& team_;
     const Index factor_count_, chunk_rows_;

@@ -1,0 +1,139 @@
+// Every threshold that chooses how a pass is done, each with its evidence.
+//
+// Tile rows and leaves decide how a gradient rounds, so they may depend on the instruction set but
+// not on the threads.
+#pragma once
+
+#include "base/team.hpp"
+#include "model/blueprint.hpp"
+
+namespace mlpcore::costs {
+
+// ---- Work, in multiply-adds
+
+inline constexpr double kSineWork = 60;
+inline constexpr Index kReadingWork = 16;  // transposing and checking one cell
+inline constexpr Index kUnitWork = 8;      // moving a unit's value and applying its activation
+inline constexpr Index kLongestPart = Index{1} << 26;  // between checks for Ctrl-C: about 1 ms
+
+template <class T>
+double row_work(double extra, Index parameters, Index units) {
+    return (extra + static_cast<double>(parameters + kUnitWork * units)) * (sizeof(T) / 4);
+}
+
+template <class T>
+Index layer_work(const Layer<T>& layer, Index rows) {
+    return std::max(rows, kernels<T>().lanes) * (layer.inputs + kUnitWork) * layer.outputs;
+}
+
+// ---- Tiles
+
+// More rows spread the cost of reading the weights and of adding to the gradient, and fewer keep
+// the values in cache. Weights that fit the L2 cache are cheap to read again, so the values come
+// first.
+template <class T>
+Index tile_rows(const Blueprint<T>& blueprint, bool values_only) {
+    constexpr Index kBytes = sizeof(T), kHalfL2 = 256 * 1024;
+    Index rows = 192;
+    if (blueprint.parameters * kBytes <= (values_only ? 2 : 1) * kHalfL2) {
+        const Index fitting = kHalfL2 / (blueprint.units * kBytes) / 16 * 16;
+        rows = std::clamp(fitting, 192 / kBytes, (values_only ? 384 : 768) / kBytes);
+    }
+    // A very wide network gets fewer rows, to keep a tile within about 64 MB.
+    const Index affordable = (Index{32} << 20) / (blueprint.units * kBytes);
+    return round_up(std::clamp<Index>(affordable, 1, rows), 2 * kernels<T>().lanes);
+}
+
+// One row has a pass of its own, unless the network is so large that threads should share it.
+inline constexpr Index kMostSingleRowParameters = Index{1} << 20;
+
+// ---- Dense layers
+
+// On narrower layers, skipping zeros saves less than it costs to find them.
+inline constexpr Index kSkippingWidth = 64;
+
+// Whether to skip the zeros of `count` units in a product with `columns` columns, judging by a
+// sample of them.
+template <class T>
+bool repays_skipping(View<T> units, Index count, Index rows, Index columns) {
+    constexpr Index kSamples = 128;
+    if (columns < kSkippingWidth || count < kSkippingWidth || rows < 32) return false;
+    Index zeros = 0;
+    for (Index i = 0; i < kSamples; ++i) {
+        zeros += units.row(i * count / kSamples)[i * 49 % kSamples * rows / kSamples] == 0;
+    }
+    return 5 * zeros >= 2 * kSamples;
+}
+
+// A row or two would not fill the lanes.
+template <class T>
+bool repays_units_in_lanes(const Layer<T>& layer, Index rows) {
+    return 2 * rows <= kernels<T>().lanes && layer.outputs >= 4 * rows && layer.inputs >= 8;
+}
+
+// For the gradient, the product needs δ transposed, at a cost for each row. Dot products do not,
+// but add up their lanes, at a cost for each weight.
+template <class T>
+bool repays_transposing(const Layer<T>& layer, Index rows) {
+    return 2 * rows < (layer.inputs + 1) * kernels<T>().lanes;
+}
+
+// Transposing many inputs for the sake of a few units takes as long as their products. Read
+// directly, they leave the lanes to the units, of which there must be some.
+template <class T>
+bool repays_reading_directly(const Layer<T>& first) {
+    return first.inputs >= 128 && first.outputs >= 4 && first.outputs < kSkippingWidth;
+}
+
+// So few rows at a time are read from end to end, which the hardware's prefetching can follow.
+inline constexpr Index kDirectRows = 12;
+
+// ---- Threads
+
+// Whether threads do better to share a tile than to take one of `parts` parts of the rows each.
+// Every thread reads all of a layer's inputs from the others' caches, so it needs many units to
+// spend them on. And it waits at each layer, so sharing must put many more threads to work.
+template <class T>
+bool repays_sharing(const Blueprint<T>& blueprint, Index rows, Index parts, const Team& team) {
+    if (blueprint.widest < 256) return false;
+    const Index tile = std::clamp<Index>(rows / parts, kernels<T>().lanes, 256);
+    const double work = blueprint.row_work * static_cast<double>(tile) /
+                        static_cast<double>(blueprint.layers.size());
+    return std::min<Index>(team.threads_for(work), blueprint.widest / 64) >= 2 * parts;
+}
+
+// In the tree of sums. Each leaf costs one pass over the gradient, about as much as 4 to 8 dense
+// rows. The first split is the most useful, so it may leave fewer rows to a leaf than later ones.
+template <class T>
+Index leaves(const Blueprint<T>& blueprint, Index rows, double relative_cost) {
+    constexpr Index kFirstLeafRows = 48, kLeafRows = 128;
+    if (rows < 2 * kFirstLeafRows) return 1;
+    const Index most = blueprint.parameters > 1'000'000 ? 64 : 1024;  // levels cost memory
+    Index count = 1;
+    for (; count < most; count *= 2) {
+        const double half = static_cast<double>(rows / (2 * count)) * relative_cost;
+        const double work = 3 * blueprint.row_work * half;
+        if (count == 1 ? half < kFirstLeafRows || work < 3 * kMicrosecond
+                       : half < kLeafRows || work < 8 * kMicrosecond) {
+            break;
+        }
+    }
+    return count;
+}
+
+// Spare subtrees even out the threads' loads, but each needs a gradient of its own.
+inline double subtrees(Index parameters, double work, int threads) {
+    const double spare = parameters > 1'000'000 ? 1 : 8;
+    return std::clamp(work / (100 * kMicrosecond), 1.0 * threads, spare * threads);
+}
+
+// A predicting thread with fewer rows would spend its time reading the weights.
+inline constexpr Index kLeastPredictedRows = 32;
+
+// Many tasks for each thread even out their loads, but a task should fill a tile if it can.
+inline Index predicted_rows(Index rows, Index threads) {
+    const Index each = std::min<Index>(ceil_div(rows, 192 * threads), 32);
+    return round_up(ceil_div(rows, each * threads), each > 1 ? 16 : 8);
+}
+
+}  // namespace mlpcore::costs

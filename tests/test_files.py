@@ -2,6 +2,7 @@ import json
 import os
 import pickle
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 import safetensors
 import safetensors.numpy
+import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -70,6 +72,35 @@ def test_an_estimator_comes_back_whole(path, estimator, y):
     assert type(loaded.to_estimator()) is type(estimator)
     if hasattr(estimator, "classes_"):
         assert_array_equal(loaded.predict_proba(FRAME), estimator.predict_proba(FRAME))
+
+
+@pytest.mark.parametrize("names", [("price",), ("low", "high")])
+def test_the_schema_and_the_targets_names_come_back(path, names):
+    y = pd.DataFrame(dict.fromkeys(names, range(40))).squeeze(axis=1)
+    model = MLPRegressor(2).fit(FRAME.assign(note=None, id=[f"#{i}" for i in range(40)]), y)
+    schema = replace(model.to_predictor().schema, missing=("-999",), placeholders=("-",))
+    mlpcore.save(replace(model.to_predictor(), schema=schema), path)
+    assert (mlpcore.load(path).schema, mlpcore.load(path).target.names) == (schema, names)
+
+
+def test_two_million_sparse_columns_come_back(path):
+    X = scipy.sparse.eye_array(4, 2**21, format="csr", dtype="float32")
+    model = MLPRegressor(1, solver="steepest", stop=Stop(iterations=1)).fit(X, range(4))
+    mlpcore.save(model, path)
+    assert_array_equal(mlpcore.load(path).predict(X), model.predict(X))
+
+
+def test_content_too_long_for_a_header_is_a_tensor(path):
+    model = MLPRegressor(1).fit([[0], [1]], [0, 1]).to_predictor()
+    mlpcore.save(replace(model, notes={"long": "x" * 10**7}), path)
+    assert int.from_bytes(path.read_bytes()[:8], "little") < 10**4
+    assert len(mlpcore.load(path).notes["long"]) == 10**7
+
+
+def test_a_version_1_model_of_the_command_line_keeps_its_marks():
+    notes = {"cli": {"target": "price", "missing": ["-999"]}}
+    model = mlpcore.load(rewritten(lambda content, _: content.update(notes=notes)))
+    assert (model.target.names, model.schema.missing[:2]) == (("price",), ("-999", "?"))
 
 
 def test_a_loaded_model_can_be_trained_further(path):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from mlpcore import _core
 from mlpcore._base.machine import show_config
 from mlpcore.directions import CG, LBFGS, LM, Adam, Momentum, Rprop, Steepest
-from mlpcore.errors import DivergenceWarning, FileFormatError, TooLargeError
+from mlpcore.errors import DivergenceWarning, FileFormatError, TooLargeError, UnknownCategoryWarning
 from mlpcore.losses import Huber, Quantile
 from mlpcore.network import Network
 from mlpcore.result import Cost, History, Progress, Result, RunSummary, State
@@ -53,6 +53,7 @@ __all__ = [
     "Steepest",
     "Stop",
     "TooLargeError",
+    "UnknownCategoryWarning",
     "Wolfe",
     "datasets",
     "export_c",

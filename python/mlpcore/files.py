@@ -15,6 +15,7 @@ from mlpcore.losses import Huber, Quantile
 from mlpcore.network import Network
 from mlpcore.predictor import Predictor
 from mlpcore.preprocessing import Column, Encoding, Schema, Target
+from mlpcore.preprocessing.columns import NumberedColumns
 from mlpcore.steps import STEP_RULES
 from mlpcore.stopping import Stop
 
@@ -46,9 +47,14 @@ def save(model: Any, path: PathLike) -> None:
     if isinstance(model, Network):
         container.write(path, "network", {"network": model})
         return
+    columns = model.schema.columns
     content = {
-        "columns": [asdict(column) for column in model.schema.columns],
+        "columns": len(columns)
+        if isinstance(columns, NumberedColumns)
+        else list(map(asdict, columns)),
         "named": model.schema.named,
+        "missing": model.schema.missing,
+        "placeholders": model.schema.placeholders,
         "encoding": model.encoding.as_dict(),
         "networks": model.networks,
         "shares": model.shares,
@@ -81,15 +87,14 @@ def load(source: PathLike | bytes) -> Any:
             raise ValueError("a network is missing")
         if kind == "network":
             return networks[0]
-        columns = (Column(c["name"], c["kind"], tuple(c["categories"])) for c in content["columns"])
+        target = content["target"]
+        target |= {"classes": _unpack_labels(target["classes"]), "names": tuple(target["names"])}
         return Predictor(
-            Schema(tuple(columns), bool(content["named"])),
+            _unpack_schema(content),
             Encoding.from_dict(content["encoding"]),
             tuple(networks),
             tuple(content["shares"]),
-            Target(
-                **{**content["target"], "classes": _unpack_labels(content["target"]["classes"])}
-            ),
+            Target(**target),
             {name: _unpack_setting(value) for name, value in content["settings"].items()},
             dict(content["report"]),
             dict(content["notes"]),
@@ -97,6 +102,18 @@ def load(source: PathLike | bytes) -> Any:
             content["intervals"] and Intervals(**content["intervals"]),
             bool(content["widens"]),
         )
+
+
+def _unpack_schema(content: dict[str, Any]) -> Schema:
+    packed = content["columns"]
+    return Schema(
+        NumberedColumns(packed)
+        if isinstance(packed, int)
+        else tuple(Column(**each | {"categories": tuple(each["categories"])}) for each in packed),
+        bool(content["named"]),
+        tuple(map(str, content["missing"])),
+        tuple(map(str, content["placeholders"])),
+    )
 
 
 def _pack_labels(labels: Array | None) -> dict[str, Any] | None:

@@ -213,7 +213,7 @@ class Predictor:
         return f"Predictor({self.target.task}, {sizes})"
 
     def _outputs(self, X: Any, threads: int | None) -> Array:
-        if len(self.members) == 1 and not (self.widens or self.schema.has_text):
+        if len(self.members) == 1 and not self.widens and self.schema.takes_numbers_as_given:
             outputs = self.networks[0]._native.predict_small(X, self.encoding.core, threads)
             if outputs is not None:
                 return outputs
@@ -226,6 +226,8 @@ class Predictor:
     def _in_parts(self, X: Any, compute: Callable[[Any], Array], in_place: bool = False) -> Array:
         """Parts keep memory flat. They are not needed where the inputs are read `in_place`."""
         table, encoding = self.schema.table(X, self.estimator_name), self.encoding
+        if self.schema.has_text and len(table) > 1:
+            self.schema.warn_of_unknown(table)
         width = 0 if in_place else len(encoding.source)
         if is_sparse(table):
             table = table.tocsr()

@@ -400,3 +400,34 @@ def test_help_covers_every_parameter_and_attribute(kind):
     assert {name for name in vars(model) if not name.startswith("_")} <= documented
     example = doctest.DocTestParser().get_doctest(kind.__doc__, {}, kind.__name__, None, 0)
     assert tuple(doctest.DocTestRunner().run(example)) == (0, 3)
+
+
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_balanced_classes_count_the_sample_weights(rng, multilabel):
+    X, y = rng.normal(size=(40, 2)), rng.random((40, 2)) < 0.5
+    weights = np.where(y[:, 0], 5, 1)
+    y = y if multilabel else y[:, 0]
+    model = MLPClassifier(2, "tanh", solver="lbfgs", alpha=5, tol=1e-9, class_weight="balanced")
+    model.set_params(random_state=0, standardize=False)
+    weighted = model.fit(X, y, sample_weight=weights).predict_proba(X)
+    repeated = model.fit(X.repeat(weights, axis=0), y.repeat(weights, axis=0)).predict_proba(X)
+    assert weighted == pytest.approx(repeated, abs=1e-4)
+
+
+@pytest.mark.parametrize("keys", [("0", "1"), (0, 1)])
+@pytest.mark.parametrize("labels", [("0", "1"), (0, 1)])
+def test_class_weights_on_labels_that_look_like_numbers(keys, labels):
+    model = MLPClassifier(2, class_weight=dict(zip(keys, (1, 4), strict=True)), random_state=0)
+    model.fit(np.zeros((20, 1)), list(labels) * 10)
+    assert model.predict_proba([[0]])[0, 1] == pytest.approx(0.8, abs=0.01)
+    with pytest.raises(ValueError, match=r"class_weight has the keys \['one'\]"):
+        model.set_params(class_weight={"one": 2}).fit([[0], [1]], labels)
+
+
+def test_named_targets_are_matched_by_name(rng):
+    X, y = rng.normal(size=(30, 1)), pd.DataFrame(rng.normal(size=(30, 2)), columns=["a", "b"])
+    first, second = (
+        MLPRegressor(2, random_state=0).partial_fit(X, y).partial_fit(X, y[order]).predict(X)
+        for order in (["a", "b"], ["b", "a"])
+    )
+    assert (first == second).all()

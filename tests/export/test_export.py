@@ -296,6 +296,30 @@ def test_users_text_stays_text(check):
     check(predictor(columns, np.array(AWKWARD)), X)
 
 
+def test_a_cell_means_what_it_does_in_predict(check):
+    columns = [
+        Column("job", "text", ("02134", "New York", "Private", "Zürich")),
+        Column("flag", "text", ("False", "True")),
+        Column("version 1", "text", (" a", " b", "a")),
+        Column("x"),
+        Column("day", "date"),
+    ]
+    model = predictor(columns, np.arange(2))
+    model = replace(model, schema=replace(model.schema, missing=("-999", "?")))
+    cells = [
+        ["  Private   ", "true", " a", -999, -999],
+        ["Private\t", "0", "a", 1, 2],
+        [" New\u00a0York", "1.0", "b", -998, 3],
+        ["Zu\u0308rich\u3000", "FALSE", "a ", np.nan, 4],
+        ["02134", " ?", "-999", 0, 5],
+        ["2134", "  ", "", -999, 6],
+        ["Priv", "True ", "?", 2, 7],
+    ]
+    X = pd.DataFrame(cells, columns=model.schema.names)
+    check(model, X)
+    check(model, X[5:6])
+
+
 def test_text_column_without_categories(check):
     model = predictor([Column("id", "text")], np.arange(2))
     check(model, pd.DataFrame({"id": ["a", None, "b"]}))

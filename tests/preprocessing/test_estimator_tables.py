@@ -3,14 +3,18 @@
 import datetime
 import tracemalloc
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mlpcore import MLPClassifier, MLPRegressor, Stop
+from mlpcore.preprocessing.kinds import fit_schema
 
 
 def make_frame(rows=400):
@@ -78,6 +82,17 @@ def test_every_kind_of_column_is_used(model):
             day=frame["day"].dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
         ),
         lambda frame: frame.astype(object),
+        lambda frame: frame.assign(day=frame["day"].dt.to_period("D")),
+        lambda frame: pa.table(frame[frame.columns[::-1]]),
+        lambda frame: pa.RecordBatch.from_pandas(frame[frame.columns[::-1]]),
+        lambda frame: pl.from_pandas(frame.assign(grade=frame["grade"].astype(float))).lazy(),
+        lambda frame: dd.from_pandas(frame[frame.columns[::-1]], npartitions=3),
+        lambda frame: frame[frame.columns[::-1]].to_dict("records"),
+        lambda frame: [row.dropna().to_dict() | {"empty": None} for _, row in frame.iterrows()],
+        lambda frame: [row[::-1] for _, row in frame.iterrows()],
+        lambda frame: frame[frame.columns[::-1]].to_records(index=False),
+        lambda frame: frame.rename(columns=" {}".format),
+        lambda frame: frame.set_axis(range(9), axis=1),
         lambda frame: frame.to_numpy(object).tolist(),
         lambda frame: {name: frame[name].tolist() for name in frame},
         lambda frame: list(zip(*(frame[name].array for name in frame), strict=True)),
@@ -94,13 +109,54 @@ def test_numpys_true_is_not_a_gap():
     assert schema.table(rows)[:2, 0].tolist() == [1, 0]
 
 
-def test_polars_fits_as_pandas_does():
+@pytest.mark.parametrize(
+    "form",
+    [
+        pl.from_pandas,
+        pa.table,
+        lambda frame: pl.from_pandas(frame).lazy(),
+        lambda frame: frame.to_dict("records"),
+        lambda frame: frame.to_dict("list"),
+    ],
+)
+def test_another_form_fits_as_pandas_does(form):
     frame = FRAME.drop(columns="grade")
-    fits = [
-        MLPRegressor(3, random_state=0).fit(table, Y).predict(frame)
-        for table in (frame, pl.from_pandas(frame))
-    ]
-    assert_array_equal(*fits)
+    expected, found = (
+        MLPRegressor(3, stop=Stop(iterations=3), random_state=0).fit(table, Y)
+        for table in (frame, form(frame))
+    )
+    assert found.to_predictor().schema == expected.to_predictor().schema
+    assert_array_equal(found.predict(frame), expected.predict(frame))
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas, pa.table])
+@pytest.mark.parametrize("rows", [1, 5, 1200])
+def test_a_table_of_any_length_is_read_alike(form, rows):
+    frame = (
+        make_frame(1200)[0].drop(columns="day").astype({"grade": str}).astype({"grade": "category"})
+    )
+    schema = fit_schema(frame)
+    assert_array_equal(schema.table(form(frame[:rows])), schema.table(frame)[:rows])
+
+
+@pytest.mark.parametrize("read", [pd.read_parquet, pl.read_parquet, pyarrow.parquet.read_table])
+def test_a_period_is_the_date_of_its_start(read, tmp_path):
+    months = pd.PeriodIndex(["2020-01", None, "2020-03"], freq="M")
+    pd.DataFrame({"month": months}).to_parquet(tmp_path / "months")
+    schema = fit_schema(frame := read(tmp_path / "months"))
+    assert schema.columns[0].kind == "date"
+    assert schema.table(frame)[:, 0] == pytest.approx(
+        [1577836800, np.nan, 1583020800], abs=0, nan_ok=True
+    )
+
+
+@pytest.mark.parametrize("dtype", [float, object, "str", "category"])
+@pytest.mark.parametrize("settings", [{}, {"hidden_layer_sizes": 2, "standardize": False}])
+def test_a_column_that_was_empty_has_no_effect(dtype, settings):
+    frame = pd.DataFrame({"x": np.arange(12.0), "note": pd.Series([None] * 12, dtype=dtype)})
+    model = MLPRegressor(random_state=0, **settings).fit(frame, frame["x"])
+    for note in ("late", 5.0):
+        assert_array_equal(model.predict(frame.assign(note=note)), model.predict(frame))
 
 
 def test_unseen_missing_and_far_values_give_finite_predictions(model):
@@ -126,16 +182,17 @@ def test_columns_are_never_misread(model):
         model.predict(pd.concat([FRAME, FRAME["size"]], axis=1))
     with pytest.raises(ValueError, match=r"column 'size' must hold numbers.*'big'"):
         model.predict(FRAME.assign(size="big"))
-    with pytest.raises(TypeError, match=r"column 'day' must hold dates.*Period"):
-        model.predict(FRAME.assign(day=FRAME["day"].dt.to_period("M")))
     with pytest.raises(ValueError, match="infinity at row 0 of column 'size'"):
         model.predict(FRAME.assign(size=np.inf))
 
 
-def test_numbered_columns_are_matched_too(rng):
+def test_integer_labels_are_not_names(rng):
     frame = pd.DataFrame(rng.normal(size=(50, 3)))
     model = MLPRegressor(2).fit(frame, frame[0])
-    assert_array_equal(model.predict(frame[[2, 0, 1]]), model.predict(frame.to_numpy()))
+    assert not hasattr(model, "feature_names_in_")
+    # The same labels in another order can only mean the same columns.
+    for same in (frame.set_axis([1, 2, 3], axis=1), frame.add_prefix("c"), frame[[2, 0, 1]]):
+        assert_array_equal(model.predict(same), model.predict(frame.to_numpy()))
 
 
 def test_one_stray_cell_does_not_make_categories():

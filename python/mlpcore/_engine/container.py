@@ -22,6 +22,8 @@ from mlpcore.errors import FileFormatError
 from mlpcore.layout import Layout
 from mlpcore.network import Network
 
+_LONGEST_IN_HEADER = 10**7  # safetensors refuses a header of 100 MB
+
 
 def _checksum(document: str, tensors: dict[str, Array]) -> str:
     total = zlib.crc32(document.encode())
@@ -53,6 +55,8 @@ def write(path: PathLike, kind: str, content: dict[str, Any]) -> None:
         "content": document,
         "crc32": _checksum(document, tensors),
     }
+    if len(document) > _LONGEST_IN_HEADER:
+        tensors["content"] = np.frombuffer(metadata.pop("content").encode(), np.uint8)
     data = safetensors.numpy.save(tensors, metadata)
     with atomic_write(path) as file:
         file.write(data)
@@ -76,6 +80,8 @@ def reading(
             json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
         )
         _check_metadata(name, metadata, kinds)
+        if "content" in tensors:
+            metadata["content"] = tensors.pop("content").tobytes().decode()
         if metadata["crc32"] != _checksum(metadata["content"], tensors):
             raise ValueError("its checksum is wrong")
         kind, version = metadata["kind"], int(metadata["format_version"])

@@ -19,7 +19,7 @@ from mlpcore.cli.reading import (
     rows_with_targets,
 )
 from mlpcore.losses import Huber, Quantile
-from mlpcore.preprocessing.cells import category_name
+from mlpcore.preprocessing.cells import spelling
 from mlpcore.preprocessing.kinds import stored_kind
 
 # Whole numbers are taken for classes if they have few values, each of which comes often.
@@ -165,7 +165,7 @@ def _are_whole(cells: Any) -> bool:
 def _labels(cells: Any) -> Array:
     kind = stored_kind(cells)
     if kind == "number" and not _are_whole(cells):  # the classifier refuses fractions
-        kind, cells = "text", cells.astype("category").map(category_name)
+        kind, cells = "text", cells.astype("category").map(spelling)
     return np.asarray(cells, {"number": np.int64, "boolean": bool, "text": object}[kind])
 
 

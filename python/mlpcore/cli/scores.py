@@ -11,7 +11,7 @@ from mlpcore._base.arrays import Array
 from mlpcore.cli.output import Output, heading, listed, warn
 from mlpcore.cli.reading import Frame
 from mlpcore.predictor import Predictor
-from mlpcore.preprocessing.cells import category_name
+from mlpcore.preprocessing.cells import spelling
 
 _LEAST_PROBABILITY = 1e-15
 
@@ -72,11 +72,11 @@ def score_values(predicted: Array, y: Array, known: Array) -> Scores:
 
 
 def score_classes(classes: Array, probabilities: Array, y: Array, known: Array) -> Scores:
-    places = {category_name(label): place for place, label in enumerate(classes.tolist())}
+    places = {spelling(label): place for place, label in enumerate(classes.tolist())}
 
     def encode(values: Array) -> Array:
         codes, distinct = pd.factorize(values.ravel())
-        names = map(category_name, distinct.tolist())
+        names = map(spelling, distinct.tolist())
         return np.asarray(np.array([places.setdefault(n, len(places)) for n in names])[codes])
 
     truth, earlier = encode(y), encode(known)

@@ -24,8 +24,7 @@ from mlpcore.estimators._fitting import Fitting, Outcome
 from mlpcore.estimators._plain.settings import PlainSettings, wants_plain
 from mlpcore.estimators._plain.trainer import PlainTrainer
 from mlpcore.predictor import Predictor
-from mlpcore.preprocessing import Schema, Target, cells
-from mlpcore.preprocessing.columns import as_array
+from mlpcore.preprocessing import Schema, Target, frames
 from mlpcore.preprocessing.kinds import fit_schema
 from mlpcore.preprocessing.splits import group_codes
 
@@ -66,7 +65,7 @@ class BaseMLP(FittedMLP, ABC):
 
         Parameters
         ----------
-        X : array, sparse matrix, or pandas or Polars frame, of shape (rows, columns)
+        X : array, sparse matrix, frame or list of dicts, of shape (rows, columns)
         y : array of shape (rows,) or (rows, outputs)
         sample_weight : array of shape (rows,), optional
         groups : array of shape (rows,), optional
@@ -174,17 +173,22 @@ class BaseMLP(FittedMLP, ABC):
         X, y, weights = given
         X = X if earlier else _checked_table(X)
         schema = earlier.schema if earlier else fit_schema(X)
-        sample = self._sample(schema, (X, y, weights), ("X", "y"))
+        y = frames.as_table(y) if frames.is_frame(y) else y
+        y_names = earlier.target.names if earlier else frames.target_names(y)
+        sample = self._sample(schema, (X, y, weights), y_names, ("X", "y"))
         if groups is not None:
             sample = replace(sample, groups=group_codes(groups, len(sample.y)))
         target = self._fit_target(sample.y, classes, earlier.target if earlier else None)
+        target = target if earlier else replace(target, names=y_names)
         validation = None
         if held_out:
-            validation = self._sample(schema, held_out, ("X_val", "y_val"))
+            validation = self._sample(schema, held_out, y_names, ("X_val", "y_val"))
             validation = self._weigh(validation, sample, target).without_weightless()
         return schema, target, self._weigh(sample, sample, target).without_weightless(), validation
 
-    def _sample(self, schema: Schema, given: Given, names: tuple[str, str]) -> Sample:
+    def _sample(
+        self, schema: Schema, given: Given, y_names: tuple[str, ...], names: tuple[str, str]
+    ) -> Sample:
         X, y, weights = given
         name = type(self).__name__
         table = schema.table(X, name)
@@ -193,6 +197,9 @@ class BaseMLP(FittedMLP, ABC):
             table = table.toarray() if small else table.tocsr()
         if y is None:
             raise ValueError(f"{name} requires y to be passed, but the target y is None")
+        if frames.is_frame(y):
+            y = frames.as_table(y)
+            y = (y[list(y_names)] if set(y_names) == set(y.columns) else y).to_numpy()
         y = self._check_y(y.toarray() if is_sparse(y) else y)
         require_equal_rows(names, table.shape[0], len(y))
         if np.isscalar(weights):
@@ -201,10 +208,12 @@ class BaseMLP(FittedMLP, ABC):
 
 
 def _checked_table(X: Any) -> Any:
-    """A frame, a 2-D array or a CSR matrix, with at least one row and one column."""
-    if cells.is_frame(X):
-        if 0 in X.shape:
-            raise ValueError(f"X must have at least one row and one column, got shape {X.shape}")
-        return X
-    X = X if is_sparse(X) else as_array(X)
-    return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X")
+    """X in a form that is cheap to read again, with at least one row and one column."""
+    X = frames.as_table(X)
+    if frames.labels(X) is None:
+        return check_array(
+            X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name="X"
+        )
+    if frames.is_frame(X) and 0 in X.shape:
+        raise ValueError(f"X must have at least one row and one column, got shape {X.shape}")
+    return X

@@ -1,11 +1,12 @@
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.utils.class_weight import compute_class_weight, compute_sample_weight
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
@@ -86,10 +87,41 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
     def _weigh(self, rows: Sample, training: Sample, target: Target) -> Sample:
         if self.class_weight is None:
             return rows
-        if target.task == "multilabel":
+        if self.class_weight == "balanced":
+            factors = _balancing_factors(rows, training, target)
+        elif target.task == "multilabel":
             factors = compute_sample_weight(self.class_weight, rows.y)
         else:
-            by_class = compute_class_weight(self.class_weight, classes=target.classes, y=training.y)
-            factors = by_class[target.codes(rows.y)]
+            factors = _given_factors(self.class_weight, target)[target.codes(rows.y)]
         factors = checked_weights(factors, len(rows.y))
         return replace(rows, weights=factors if rows.weights is None else factors * rows.weights)
+
+
+def _balancing_factors(rows: Sample, training: Sample, target: Target) -> Array:
+    """So that every class weighs the same in training. The factors of several labels multiply."""
+
+    def codes(y: Array) -> Array:
+        return target.encode(y).astype(np.intp).T if y.ndim == 2 else target.codes(y)[None]
+
+    factors = np.ones(len(rows.y))
+    for known, wanted in zip(codes(training.y), codes(rows.y), strict=True):
+        totals = np.bincount(known, training.weights, minlength=wanted.max() + 1)
+        even = totals.sum() / max(1, np.count_nonzero(totals))
+        factors *= np.divide(even, totals, out=np.zeros(len(totals)), where=totals > 0)[wanted]
+    return factors
+
+
+def _given_factors(class_weight: Any, target: Target) -> Array:
+    """A key matches its class by spelling too, since JSON turns the key 1 into "1"."""
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(f"class_weight must be a dict or 'balanced', got {class_weight!r}")
+    classes = list(np.asarray(target.classes))
+    spelt = {cells.spelling(key): weight for key, weight in class_weight.items()}
+    found = [class_weight.get(label, spelt.get(cells.spelling(label))) for label in classes]
+    # A key for an absent class is usual in cross-validation, but beside a class with none, a typo.
+    if None in found and len(found) - found.count(None) < len(class_weight):
+        raise ValueError(
+            f"class_weight has the keys {list(class_weight)[:20]}, but the classes are "
+            f"{np.asarray(classes).tolist()[:20]}"
+        )
+    return np.array([1.0 if weight is None else weight for weight in found])

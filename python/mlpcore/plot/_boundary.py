@@ -14,7 +14,7 @@ from mlpcore.files import as_model
 from mlpcore.network import Network
 from mlpcore.plot._axes import legend_inside, literal, new_axes
 from mlpcore.predictor import Predictor
-from mlpcore.preprocessing import cells
+from mlpcore.preprocessing import frames
 
 
 def decision_boundary(
@@ -70,7 +70,7 @@ def decision_boundary(
     if isinstance(model, Predictor):
         names = model.schema.names
     else:
-        names = list(X.columns) if cells.is_frame(X) else ["x0", "x1"]
+        names = frames.labels(frames.as_table(X)) or ["x0", "x1"]
     ax.set(xlabel=literal(names[0]), ylabel=literal(names[1]))
     legend_inside(ax)
     return ax

@@ -4,8 +4,9 @@ A `Schema` (fitted in `kinds`) makes a table of numbers, an `Encoding` (fitted i
 the inputs from that, and a `Target` makes the outputs from y.
 """
 
-from mlpcore.preprocessing.columns import Column, Schema
+from mlpcore.preprocessing.columns import Column
 from mlpcore.preprocessing.encoding import Encoding, FeatureKind
+from mlpcore.preprocessing.schema import Schema
 from mlpcore.preprocessing.targets import Target
 
 __all__ = ["Column", "Encoding", "FeatureKind", "Schema", "Target"]

@@ -1,17 +1,16 @@
-"""Which columns a model takes, and how a table of them becomes a table of numbers."""
+"""One column of a model, and how its cells become numbers."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from mlpcore._base import checks
-from mlpcore._base.arrays import Array, is_sparse, pieces
+from mlpcore._base.arrays import Array
 from mlpcore.preprocessing import cells
 
 COLUMN_KINDS = ("number", "boolean", "date", "text")
@@ -24,148 +23,104 @@ class Column:
     name: str
     kind: str = "number"
     categories: tuple[str, ...] = ()
+    # A checkpoint's digest covers the repr, so these stay out of it.
+    empty: bool = field(default=False, repr=False)  # in training; then every cell counts as missing
+    ids: bool = field(default=False, repr=False)  # most cells were too rare to be categories
 
     def __post_init__(self) -> None:
         checks.choice("kind", self.kind, COLUMN_KINDS)
         if not all(isinstance(text, str) for text in (self.name, *self.categories)):
             raise TypeError("a column's name and categories must be text")
 
-    @cached_property
-    def _codes(self) -> dict[str, int]:
-        return {name: code for code, name in enumerate(self.categories)}
-
-    def read(self, values: Any) -> Array:
+    def read(self, values: cells.Cells, marks: Collection[str] = ()) -> Array:
+        """As float64, with NaN for a missing cell. The `marks` count as missing too."""
+        if self.empty:
+            return np.full(
+                len(values.places if isinstance(values, cells.Coded) else values), np.nan
+            )
         if self.kind == "text":
-            places, distinct = cells.factorize(values)
-            codes = [
-                np.nan if cells.is_missing(v) else self._codes.get(cells.category_name(v), -1)
-                for v in distinct
-            ]
-            return np.array([*codes, np.nan]).take(places)
+            column = cells.coded(values)
+            return column.spread(self.codes(column.distinct, marks))
         try:
-            return cells.numbers(values, dates=self.kind == "date")
+            return cells.numbers(values, self.kind, marks)
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"column {self.name!r} must hold {self.kind}s: {error}") from None
 
-
-@dataclass(frozen=True)
-class Schema:
-    """The columns, in order. If they are `named`, a frame's columns are found by name."""
-
-    columns: tuple[Column, ...]
-    named: bool
-
-    @cached_property
-    def names(self) -> list[str]:
-        return [column.name for column in self.columns]
+    def codes(self, values: list[Any], marks: Collection[str] = ()) -> list[float]:
+        """Each value's place among the categories, or −1 if it has none, or NaN if it is a gap."""
+        known = self.spellings
+        return [
+            known[value]
+            if type(value) is str and value in known
+            else self._code(value, values, marks)
+            for value in values
+        ]
 
     @cached_property
-    def has_text(self) -> bool:
-        return any(column.kind == "text" for column in self.columns)
+    def spellings(self) -> dict[str, int]:
+        """A version 1 file may hold categories with their padding, and those keep their codes."""
+        tidy = {cells.spelling(name): code for code, name in enumerate(self.categories)}
+        return tidy | {name: code for code, name in enumerate(self.categories)}
 
-    def table(self, X: Any, owner: str = "the model") -> Any:
-        """X as a 2-D array of numbers with NaN for missing cells, or still sparse.
+    @cached_property
+    def holds_values(self) -> bool:
+        """Whether the categories are plain numbers, truth values or dates: no words or codes."""
 
-        X is an array, a list of rows, a frame, or a mapping from names to columns.
-        """
-        if cells.is_frame(X) or (isinstance(X, Mapping) and not is_sparse(X)):
-            table = self._from_columns(X, owner)
-        else:
-            table = self._from_rows(X if is_sparse(X) else as_array(X), owner)
-        if table.shape[0] == 0:
-            raise ValueError(f"X has no rows: its shape is {table.shape}")
-        return table
+        def is_plain(name: str) -> bool:
+            value = cells.value_of(name)
+            is_number = isinstance(value, int | float) and not name.isalpha()
+            return cells.spelling(value) == name if is_number else value is not None
 
-    def explain(self, table: Any) -> None:
-        """Raise for the value of a table of numbers that made the networks' inputs overflow."""
-        advice = "which is too large; NaN marks a missing value"
-        if is_sparse(table):
-            largest = np.nanmax(abs(table.tocsr().data))
-            raise ValueError(f"X holds {largest} (infinity or the like), {advice}") from None
-        largest, row, column = 0.0, 0, 0
-        for first, piece in pieces(table):
-            sizes = np.nan_to_num(abs(piece.astype(np.float64)), posinf=np.inf)
-            if sizes.max() > largest:
-                largest = sizes.max()
-                row, column = divmod(first * table.shape[1] + int(sizes.argmax()), table.shape[1])
-        value = "infinity" if np.isinf(largest) else table[row, column]
-        raise ValueError(
-            f"X has {value} at row {row} of column {self.names[column]!r}, {advice}"
-        ) from None
+        return all(map(is_plain, self.categories))
 
-    def _from_columns(self, X: Any, owner: str) -> Array:
-        names = column_names(X)
-        if not self.named:
-            self._require_shape((1, len(names)), owner)
-        as_fitted = not self.has_text and (names == self.names or not self.named)
-        if as_fitted and cells.is_frame(X) and (whole := _numeric_frame(X)) is not None:
-            return whole
-        found = split_columns(X)
-        return self._read(self._pick(names, found) if self.named else found)
+    @cached_property
+    def _by_value(self) -> dict[Any, list[int]]:
+        found: dict[Any, list[int]] = {}
+        for code, name in enumerate(self.categories):
+            if (value := cells.value_of(cells.spelling(name))) is not None:
+                found.setdefault(value, []).append(code)
+        fractions = [(key, codes) for key, codes in found.items() if isinstance(key, float)]
+        return {cells.single(key): codes[:1] for key, codes in fractions} | found
 
-    def _from_rows(self, array: Any, owner: str) -> Any:
-        self._require_shape(array.shape, owner)
-        if array.dtype.kind in "fiub" and not self.has_text:
-            return array
-        return self._read(split_columns(array.toarray() if is_sparse(array) else array))
-
-    def _read(self, found: list[Any]) -> Array:
-        if len(lengths := {len(values) for values in found}) > 1:
-            raise ValueError(f"X's columns differ in length: {sorted(lengths)}")
-        table = np.empty((len(found[0]), len(found)), order="F")
-        for place, (column, values) in enumerate(zip(self.columns, found, strict=True)):
-            table[:, place] = column.read(values)
-        return table
-
-    def _pick(self, names: list[str], found: list[Any]) -> list[Any]:
-        by_name = dict(zip(names, found, strict=True))
-        if absent := [name for name in self.names if name not in by_name]:
-            hint = checks.suggestion(absent[0], set(names) - set(self.names))
+    def _code(self, cell: Any, others: list[Any], marks: Collection[str]) -> float:
+        if cells.is_missing(cell):
+            return np.nan
+        text, typed = cells.spelling(cell), not isinstance(cell, str)
+        # A reader may have made 2134 of "02134", or True of "true". Text is taken as it is written,
+        # unless the categories themselves were such values.
+        value = cells.value_of(text) if typed or self.holds_values else None
+        alike = self._by_value.get(value, []) if value is not None else []
+        if len(alike) > 1 and not any(isinstance(other, str) for other in others):
+            names = " or ".join(repr(self.categories[code]) for code in alike[:3])
             raise ValueError(
-                f"X lacks the columns {absent[:10]} that the model was fitted on{hint}"
+                f"column {self.name!r} holds {text}, which could be {names}; read it as text"
             )
-        return [by_name[name] for name in self.names]
-
-    def _require_shape(self, shape: tuple[int, ...], owner: str) -> None:
-        if len(shape) != 2:
-            raise ValueError(
-                f"X must be a table of rows, got shape {shape}. Reshape your data with "
-                "X.reshape(1, -1) for one row, or X.reshape(-1, 1) for one column"
-            )
-        if shape[1] != len(self.columns):
-            raise ValueError(
-                f"X has {shape[1]} features, but {owner} is expecting {len(self.columns)} "
-                "features as input"
-            )
+        if text in self.spellings:
+            return self.spellings[text]
+        if not alike and isinstance(value, float):
+            alike = self._by_value.get(cells.single(value), [])
+        if alike:
+            return alike[0]
+        marked = typed and value is not None and value in map(cells.value_of, marks)
+        return np.nan if marked or text in marks else -1
 
 
-def _numeric_frame(X: Any) -> Array | None:
-    """The whole frame at once, which is far faster than column by column, if it is all numbers."""
-    if all(str(dtype).lower().startswith(("float", "int", "uint")) for dtype in set(X.dtypes)):
-        array: Array = X.to_numpy()
-        if array.dtype.kind in "fiu":
-            return array
-    return None
+@dataclass(frozen=True, repr=False)
+class NumberedColumns(Sequence[Column]):
+    """The columns x0, x1, ... of a matrix, which may be too many to list."""
 
+    width: int
 
-def as_array(X: Any) -> Array:
-    if isinstance(X, np.ndarray) and type(X) is not np.ndarray and np.ma.is_masked(X):
-        return np.asarray(np.ma.filled(X.astype(np.float64), np.nan))
-    array = np.asarray(X)
-    # NumPy would turn a list's numbers to text beside its text.
-    return np.array(X, dtype=object) if array.dtype.kind == "U" and array is not X else array
+    def __len__(self) -> int:
+        return self.width
 
+    def __getitem__(self, place: Any) -> Any:
+        chosen = range(self.width)[place]
+        return tuple(self[i] for i in chosen) if isinstance(chosen, range) else Column(f"x{chosen}")
 
-def column_names(X: Any) -> list[str]:
-    names = list(map(str, X if isinstance(X, Mapping) else list(X.columns)))
-    if len(set(names)) < len(names):
-        [(repeated, _)] = Counter(names).most_common(1)
-        raise ValueError(f"X has more than one column called {repeated!r}")
-    return names
+    def __iter__(self) -> Iterator[Column]:
+        return (Column(f"x{place}") for place in range(self.width))
 
-
-def split_columns(X: Any) -> list[Any]:
-    if isinstance(X, Mapping):
-        return [np.atleast_1d(as_array(values)) for values in X.values()]
-    return cells.frame_columns(X) if cells.is_frame(X) else list(X.T)
+    def __repr__(self) -> str:
+        return repr(tuple(self))

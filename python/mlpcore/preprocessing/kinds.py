@@ -3,25 +3,58 @@
 import datetime
 import re
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from mlpcore.preprocessing import cells
-from mlpcore.preprocessing.columns import Column, Schema, column_names, split_columns
+from mlpcore.preprocessing import cells, frames
+from mlpcore.preprocessing.columns import Column, NumberedColumns
+from mlpcore.preprocessing.schema import Schema
 
 _FEW_CATEGORIES = 32  # up to here, a column is never taken for names or IDs
 
 # A leading zero marks a code, such as 007.
-_NUMBER = re.compile(r"\s*[-+]?(?!0\d)((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)\s*", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(?!0\d)((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 
 
 def fit_schema(X: Any) -> Schema:
-    named = cells.is_frame(X)
-    names = column_names(X) if named else [f"x{place}" for place in range(X.shape[1])]
-    if not named and X.dtype.kind in "fiub":
-        return Schema(tuple(map(Column, names)), named)
-    return Schema(tuple(map(_fit_column, names, split_columns(X))), named)
+    X = frames.as_table(X)
+    if (labels := frames.labels(X)) is not None:
+        found = (frames.column(X, label) for label in labels)
+        columns = map(_fit_column, frames.as_names(labels), found)
+        return Schema(tuple(columns), frames.are_names(labels))
+    if X.dtype.kind in "fiub":
+        return Schema(NumberedColumns(X.shape[1]), False)
+    return Schema(tuple(_fit_column(f"x{i}", values) for i, values in enumerate(X.T)), False)
+
+
+def extended(schema: Schema, X: Any) -> Schema:
+    """With X's new categories after the known ones, and a kind for each column that was empty.
+
+    It is the same object if X shows nothing new.
+    """
+    if schema.takes_numbers_as_given:
+        return schema
+    columns = list(schema.columns)
+    for place, values in enumerate(schema.find(frames.as_table(X))):
+        column = columns[place]
+        if column.empty or column.kind == "text":
+            marks, values = schema.marks(column), cells.coded(values)
+            codes = column.codes(values.distinct, marks)
+            new = [
+                cell if code == -1 else None
+                for cell, code in zip(values.distinct, codes, strict=True)
+            ]
+            values = values._replace(
+                distinct=new, categorical=values.categorical or column.kind == "text"
+            )
+            met = _fit_column(column.name, values)
+            if not met.empty:
+                columns[place] = replace(
+                    met, categories=column.categories + met.categories, ids=column.ids or met.ids
+                )
+    return schema if columns == list(schema.columns) else replace(schema, columns=tuple(columns))
 
 
 def stored_kind(values: Any) -> str:
@@ -31,14 +64,19 @@ def stored_kind(values: Any) -> str:
     )
 
 
-def _fit_column(name: str, values: Any) -> Column:
-    if cells.is_categorical(values):
+def _fit_column(name: str, values: cells.Cells) -> Column:
+    if isinstance(values, np.ndarray) and values.dtype.kind not in "OU":
+        gaps = values.dtype.kind in "fMm" and bool(np.isnan(values).all())
+        return Column(name, _kind_of({values.dtype.type}), empty=gaps)
+    categorical = isinstance(values, cells.Coded) and values.categorical
+    found = values.distinct if isinstance(values, cells.Coded) else values.tolist()
+    if all(map(cells.is_missing, found)):
+        return Column(name, "text" if categorical else "number", empty=True)
+    if categorical:
         return _text_column(name, _counts(values))
-    if not cells.is_text(values):
-        array = cells.plain_array(values)
-        types = set(map(type, array)) if array.dtype.kind == "O" else {array.dtype.type}
-        if not any(issubclass(kind, str) for kind in types):
-            return Column(name, _kind_of(types))
+    types = set(map(type, found))
+    if not any(issubclass(kind, str) for kind in types):
+        return Column(name, _kind_of(types))
     counts = _counts(values)
     strays = [text for text in counts if not _NUMBER.fullmatch(text)]
     if not strays:
@@ -53,17 +91,20 @@ def _fit_column(name: str, values: Any) -> Column:
 
 
 def _kind_of(types: set[type]) -> str:
-    if any(issubclass(kind, np.datetime64 | datetime.date) for kind in types):
-        return "date"
+    if any(
+        issubclass(kind, np.datetime64 | datetime.date) or hasattr(kind, "start_time")
+        for kind in types
+    ):
+        return "date"  # a pandas Period counts as its start
     return "boolean" if types & {bool, np.bool_} else "number"
 
 
-def _counts(values: Any) -> Counter[str]:
-    places, distinct = cells.factorize(values)
+def _counts(values: cells.Cells) -> Counter[str]:
+    places, distinct, _ = cells.coded(values)
     counts: Counter[str] = Counter()
     for value, count in zip(distinct, np.bincount(places + 1)[1:].tolist(), strict=True):
         if not cells.is_missing(value):
-            counts[cells.category_name(value)] += count
+            counts[cells.spelling(value)] += count
     return counts
 
 
@@ -71,4 +112,4 @@ def _text_column(name: str, counts: Counter[str]) -> Column:
     """Where most cells are one of a kind, as IDs are, only the repeated ones are categories."""
     repeated = [text for text, count in counts.items() if count > 1]
     ids = len(counts) > _FEW_CATEGORIES and 2 * (len(counts) - len(repeated)) > counts.total()
-    return Column(name, "text", tuple(sorted(repeated if ids else counts)))
+    return Column(name, "text", tuple(sorted(repeated if ids else counts)), ids=ids)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlpcore._base.arrays import Array, is_sparse, pieces
-from mlpcore.preprocessing.columns import Schema
 from mlpcore.preprocessing.encoding import Encoding, FeatureKind
+from mlpcore.preprocessing.schema import Schema
 
 SQUASH = 3.0  # in quartile ranges: four standard deviations of a normal column
 _QUANTILE_CELLS = 2**22  # quantiles come from about this many cells

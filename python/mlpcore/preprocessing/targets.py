@@ -34,6 +34,8 @@ class Target:
         A regression's prediction is output * scale + center. They are 0 and 1 for other tasks.
     flat : bool
         Whether a regression predicts shape (rows,), not (rows, 1).
+    names : tuple of str
+        What y's columns were called, if they had names.
     """
 
     task: str
@@ -41,6 +43,7 @@ class Target:
     center: Array
     scale: Array
     flat: bool
+    names: tuple[str, ...] = ()
 
     @classmethod
     def of_values(cls, outputs: int) -> Target:
@@ -116,7 +119,7 @@ class Target:
             if (classes.take(codes, mode="clip") == y).all():
                 return codes
         known = {label: code for code, label in enumerate(classes.tolist())}
-        places, distinct = cells.factorize(y)
+        places, distinct, _ = cells.coded(y.astype(object))
         if unknown := [label for label in distinct if label not in known]:
             raise ValueError(
                 f"y has the labels {unknown[:10]}, which are not among the classes "

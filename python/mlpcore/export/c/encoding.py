@@ -1,13 +1,9 @@
-"""An estimator's preprocessing as C, and the functions that look up its texts."""
-
-from collections.abc import Sequence
-from itertools import accumulate
+"""An estimator's preprocessing as C."""
 
 from mlpcore.export.c.derived import derived_count, derived_definitions
-from mlpcore.export.c.function import Function
-from mlpcore.export.c.syntax import DOUBLE, array, block, fill, string
+from mlpcore.export.c.syntax import DOUBLE, array, block, fill
 from mlpcore.export.meaning import SQUASH_LIMIT
-from mlpcore.preprocessing import Encoding, FeatureKind, Schema
+from mlpcore.preprocessing import Encoding, FeatureKind
 
 _FEATURE = """\
 enum ${name}_kind { $kinds };
@@ -42,16 +38,6 @@ for (long i = 0; i < $inputs; ++i) {
 """
 _DERIVE = "double derived[$count];\n${name}_derive(row, derived);\n"
 
-_CATEGORY = """\
-if (text == NULL || text[strspn(text, " \\t\\n\\v\\f\\r")] == 0) return (double)NAN;
-if (column < 0 || column >= ${NAME}_COLUMNS) return -1;
-const long first = ${name}_category_starts[column];
-for (long i = first; i < ${name}_category_starts[column + 1]; ++i) {
-    if (strcmp(text, ${name}_categories[i]) == 0) return (double)(i - first);
-}
-return -1;
-"""
-
 
 def encoding_definitions(name: str, encoding: Encoding) -> list[str]:
     """Defines name_inputs(row, inputs), which writes the networks' inputs."""
@@ -76,27 +62,3 @@ def encoding_definitions(name: str, encoding: Encoding) -> list[str]:
         fill(_ENCODE, **words, squashing=squashing if encoding.squash else ""),
         block(f"static void {name}_inputs(const double *row, double *inputs)", statements),
     ]
-
-
-def category_function(name: str, schema: Schema) -> Function:
-    texts = [string(text) for column in schema.columns for text in column.categories]
-    starts = accumulate((len(column.categories) for column in schema.columns), initial=0)
-    return Function(
-        f"double {name}_category(long column, const char *text)",
-        "The value to put in row[column] for this UTF-8 text: its code, or -1 if training did not "
-        "keep it, or NAN (missing) if it is NULL or blank.",
-        fill(_CATEGORY, name=name, NAME=name.upper()),
-        (
-            array("const char *", f"{name}_categories", texts or ["NULL"]),  # C has no empty arrays
-            array("long", f"{name}_category_starts", map(str, starts), per_line=12),
-        ),
-    )
-
-
-def text_function(function: str, what: str, texts: Sequence[str]) -> Function:
-    return Function(
-        f"const char *{function}(long index)",
-        f"The {what} at this index, as UTF-8 text, or NULL if there is none.",
-        f"return index >= 0 && index < {len(texts)} ? {function}_texts[index] : NULL;\n",
-        (array("const char *", f"{function}_texts", map(string, texts)),),
-    )

@@ -5,8 +5,8 @@ from textwrap import indent
 
 from mlpcore import _core
 from mlpcore.export import meaning
+from mlpcore.export.c.cells import category_function, text_function
 from mlpcore.export.c.derived import derived_count
-from mlpcore.export.c.encoding import category_function, text_function
 from mlpcore.export.c.function import Function
 from mlpcore.export.c.network import stack_bytes
 from mlpcore.export.c.prediction import estimator_functions, network_function
@@ -69,6 +69,7 @@ def c_source(model: Network | Predictor, name: str) -> str:
     else:
         columns, outputs = model.n_features_in_, meaning.output_count(model)
         doubles = len(model.encoding.source) + derived_count(model.encoding) + 2 * outputs
+        doubles += columns if model.schema.missing_numbers else 0
         stack = 8 * doubles + max(stack_bytes(network) for network, _ in model.members)
         functions = estimator_functions(name, model) + _lookups(name, model)
         row = _row_description(name, model)

@@ -1,6 +1,7 @@
 """The C functions that predict, for a network and for each task of an estimator."""
 
 from mlpcore.export import meaning
+from mlpcore.export.c.cells import blank_out_marks
 from mlpcore.export.c.encoding import encoding_definitions
 from mlpcore.export.c.function import Function
 from mlpcore.export.c.network import network_definitions
@@ -69,7 +70,7 @@ def estimator_functions(name: str, model: Predictor) -> list[Function]:
 def _blend_definitions(name: str, model: Predictor) -> tuple[str, ...]:
     """Defines name_blend(row, sum), which gives the weighted sum of the networks' outputs."""
     words = {"name": name, "inputs": len(model.encoding.source), "outputs": len(model.target.scale)}
-    statements = [fill(_BLEND_START, **words)]
+    statements = [blank_out_marks(model.schema), fill(_BLEND_START, **words)]
     for index, (_, share) in enumerate(model.members):
         statements.append(fill(_BLEND_MEMBER, **words, index=index, share=DOUBLE.literal(share)))
     return (

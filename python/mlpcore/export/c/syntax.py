@@ -53,17 +53,17 @@ def block(head: str, statements: Iterable[str]) -> str:
 
 def quoted(text: str) -> str:
     """A string literal that is safe inside a comment too."""
-    escaped = _NEEDS_ESCAPE.sub(lambda found: b"\\%03o" % found[0][0], _utf8(text))
+    escaped = _NEEDS_ESCAPE.sub(lambda found: b"\\%03o" % found[0][0], utf8(text))
     return f'"{escaped.decode("ascii")}"'
 
 
 def string(text: str) -> str:
     """A constant that points to the text, however long it is."""
-    if len(data := _utf8(text)) <= _LONGEST_STRING:
+    if len(data := utf8(text)) <= _LONGEST_STRING:
         return quoted(text)
     return "(const char[]){" + "".join(f"'\\{byte:03o}', " for byte in data) + "0}"
 
 
-def _utf8(text: str) -> bytes:
+def utf8(text: str) -> bytes:
     # A zero byte would cut the text short, so it takes its two-byte form.
     return text.encode().replace(b"\0", b"\xc0\x80")

@@ -1,14 +1,13 @@
 """An estimator's inputs and preprocessing as ONNX nodes."""
 
-import math
-
 import numpy as np
 
 from mlpcore._base.arrays import Array
-from mlpcore.export.meaning import SQUASH_LIMIT
+from mlpcore.export.meaning import SQUASH_LIMIT, marked_columns, text_codes
 from mlpcore.export.onnx.derived import is_present, with_derived_columns
 from mlpcore.export.onnx.graph import ML_DOMAIN, Graph, Value, side_by_side
-from mlpcore.preprocessing import Column, Encoding, FeatureKind, Schema
+from mlpcore.preprocessing import Encoding, FeatureKind, Schema
+from mlpcore.preprocessing.cells import PADDING
 
 
 def input_places(schema: Schema) -> dict[str, list[int]]:
@@ -27,8 +26,14 @@ def input_table(graph: Graph, schema: Schema) -> Value:
     if "text" in places:
         text = graph.input("text", "object", len(places["text"]))
         for i, place in enumerate(places["text"]):
-            parts.append(_codes(text.columns([i]), schema.columns[place]))
-    return _in_order(parts, np.concatenate(list(places.values())))
+            parts.append(_codes(text, i, text_codes(schema, schema.columns[place])))
+    table = _in_order(parts, np.concatenate(list(places.values())))
+    for mark in schema.missing_numbers:
+        marks = np.full(len(schema.columns), np.nan)  # which equals nothing
+        marks[marked_columns(schema)] = mark
+        gap = graph.constant(np.nan, "float64")
+        table = table.op("Equal", marks, dtype="bool").op("Where", gap, table, dtype="float64")
+    return table
 
 
 def encoded(table: Value, encoding: Encoding) -> Value:
@@ -51,14 +56,33 @@ def encoded(table: Value, encoding: Encoding) -> Value:
     return _in_order(parts, np.concatenate(places))
 
 
-def _codes(text: Value, column: Column) -> Value:
-    codes = {name: float(code) for code, name in enumerate(column.categories)} | {"": math.nan}
+def _codes(text: Value, place: int, codes: dict[str, float]) -> Value:
+    """Of shape (rows, 1). ONNX trims only spaces, so other padding is listed, one at either end."""
+    tidy = {name: code for name, code in codes.items() if name == name.strip(PADDING)}
+    padded = {
+        spelt: code
+        for name, code in tidy.items()
+        for pad in PADDING.strip(" ")
+        for spelt in (pad + name, name + pad)
+    }
+    cells = text.columns([place])
+    # A blank cell is split into no parts at all, so "" stands behind them.
+    parts = text.graph.node("StringSplit", [text.columns(place)], "object", unused=1, maxsplit=0)
+    blanks = text.graph.constant("", "object").op("Expand", cells.op("Shape", dtype="int64"))
+    found = _looked_up(side_by_side([parts, blanks]).columns([0]), padded | tidy)
+    if len(tidy) == len(codes):
+        return found
+    exact = _looked_up(cells, codes)  # a version 1 model may have padding in its categories
+    return exact.op("Less", 0, dtype="bool").op("Where", found, exact, dtype="float64")
+
+
+def _looked_up(text: Value, codes: dict[str, float]) -> Value:
     return text.op(
         "LabelEncoder",
         dtype="float32",
         domain=ML_DOMAIN,
         keys_strings=list(codes),
-        values_floats=list(codes.values()),
+        values_floats=list(map(float, codes.values())),
         default_float=-1.0,
     ).cast("float64")
 

@@ -12,10 +12,10 @@ from onnx import helper, numpy_helper
 
 from mlpcore import _core
 
-# Those of ONNX 1.8, from 2020. The ml domain is only for looking up text.
-IR_VERSION = 7
-ML_DOMAIN = "ai.onnx.ml"
-OPSETS = {"": 13, ML_DOMAIN: 2}
+ML_DOMAIN = "ai.onnx.ml"  # only for looking up texts and codes
+_ML_OPSET = 2
+# The opset and IR version of ONNX 1.8, and those of 1.15, the first that can trim a text's spaces.
+_VERSIONS, _VERSIONS_WITH_TEXT = (13, 7), (20, 9)
 
 Operand: TypeAlias = "Value | ArrayLike"
 
@@ -90,10 +90,14 @@ class Graph:
         self._constants.append(numpy_helper.from_array(np.asarray(values, dtype), name))
         return Value(self, name, dtype)
 
-    def node(self, kind: str, operands: Sequence[Value], dtype: str, **attributes: Any) -> Value:
+    def node(
+        self, kind: str, operands: Sequence[Value], dtype: str, unused: int = 0, **attributes: Any
+    ) -> Value:
+        """The operator's first output. It must have `unused` others."""
         name = f"{kind}{len(self._nodes)}"
         inputs = [operand.name for operand in operands]
-        self._nodes.append(helper.make_node(kind, inputs, [name], name, **attributes))
+        outputs = [name, *(f"{name}_{number}" for number in range(unused))]
+        self._nodes.append(helper.make_node(kind, inputs, outputs, name, **attributes))
         return Value(self, name, dtype)
 
     def serialize(self, metadata: dict[str, str]) -> bytes:
@@ -101,10 +105,13 @@ class Graph:
             for names in (node.input, node.output):
                 names[:] = [self._output_names.get(name, name) for name in names]
         domains = sorted({node.domain for node in self._nodes})
+        trims = any(node.op_type == "StringSplit" for node in self._nodes)
+        opset, ir_version = _VERSIONS_WITH_TEXT if trims else _VERSIONS
+        opsets = {"": opset, ML_DOMAIN: _ML_OPSET}
         model = helper.make_model(
             helper.make_graph(self._nodes, "mlpcore", self._inputs, self._outputs, self._constants),
-            ir_version=IR_VERSION,
-            opset_imports=[helper.make_opsetid(domain, OPSETS[domain]) for domain in domains],
+            ir_version=ir_version,
+            opset_imports=[helper.make_opsetid(domain, opsets[domain]) for domain in domains],
             producer_name="mlpcore",
             producer_version=_core.VERSION,
         )

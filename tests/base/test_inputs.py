@@ -274,7 +274,9 @@ def test_the_bindings_refuse_what_would_crash_them(a, b, i, j, n):
             0,
             a,
         ),
-        lambda: _core.model32([n, *i], ["tanh"] * len(i), 1, (n, len(j)), 0, None),
+        lambda: _core.network32(
+            n, [("dense", [k], [size], "tanh") for k, size in enumerate(i)], 1, 0, None
+        ),
         lambda: model.objective(
             _core.Rows(a, None), good[1], b, 1, criterion, False, True, team
         ).evaluate(model, 0, True),

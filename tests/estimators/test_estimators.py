@@ -323,17 +323,6 @@ def test_losses_are_in_the_users_units(settings, loss, wanted):
     assert model.predict([[1]]).item() == pytest.approx(wanted, rel=0.08)
 
 
-def test_the_automatic_solver_goes_by_size_and_loss(rng):
-    big = rng.normal(size=(4000, 20))
-    fits = [
-        MLPRegressor(10).fit(X, VALUES),
-        MLPClassifier(10).fit(X, LABELS),
-        MLPRegressor(100).fit(big, big[:, 0]),
-    ]
-    assert [model.solver_ for model in fits] == ["lm", "lbfgs", "adam"]
-    assert fits[0].alpha_ > 0
-
-
 def test_stop_and_restarts_reach_the_engine():
     model = MLPRegressor(3, solver="cg", stop=Stop(loss=0.01), restarts=3, random_state=0).fit(
         X, VALUES

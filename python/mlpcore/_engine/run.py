@@ -175,7 +175,7 @@ class Run:
     def _message(self, reason: Reason) -> str:
         if reason is Reason.DIVERGED:
             return self._divergence_message()
-        return f"Stopped after {self.iterations} iterations: {_CAUSES[reason]}."
+        return f"Stopped after {self.iterations} iterations: {CAUSES[reason]}."
 
     def _divergence_message(self) -> str:
         step = self._method.step
@@ -196,7 +196,7 @@ class Run:
         return f"Training diverged {where}. {cause}."
 
 
-_CAUSES = {
+CAUSES = {
     Reason.LOSS: "the loss reached its threshold",
     Reason.GRADIENT: "the gradient's norm reached its threshold",
     Reason.ITERATIONS: "that is the iteration limit",

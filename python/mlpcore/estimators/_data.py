@@ -96,6 +96,10 @@ class Data:
             return self.all_weights
         return self.all_weights[self.chosen]
 
+    @property
+    def mean_weight(self) -> float:
+        return 1.0 if (weights := self.weights) is None else float(weights.mean())
+
     def examples(self, layout: Layout) -> Examples:
         targets = _core.Rows(self.all_targets, None)
         return Examples(

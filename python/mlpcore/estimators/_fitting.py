@@ -41,6 +41,7 @@ class Fitting:
     checkpoint: Checkpoint | None = None
     on_burst: Callable[[int, float], None] | None = None
     trainings: list[Training] = field(default_factory=list)
+    blends: bool = True  # whether the trainings make an average, or improve one network in turn
 
     @property
     def seconds_left(self) -> float:
@@ -99,6 +100,7 @@ class Fitting:
             np.nanmin(run.history()[3 if run.validated else 0], initial=np.inf) for run in runs
         ]
         runs = [run for run, loss in zip(runs, losses, strict=True) if loss <= 1.25 * min(losses)]
+        runs = runs if self.blends else runs[-1:]
         furthest = runs[0].iterations
         report = {
             "n_iter_": furthest,

@@ -10,12 +10,13 @@ DOC = """A multilayer perceptron for {targets}.
     ----------
     hidden_layer_sizes : int or sequence of int, default 100
         The units of each hidden layer.
-    activation : str or sequence of str, default "relu", or "tanh" with "lm"
+    activation : str or sequence of str, default "relu"
+        A regression whose solver is left to "auto" takes "tanh" or "silu", and "lm" takes "tanh".
         Any of `Network`'s, and "logistic" for "sigmoid". A sequence has one for each hidden layer.
     solver : str or a direction, default "auto"
         "adam", "sgd", "lbfgs", "lm", "cg", "rprop", "steepest" or "momentum". "auto" picks by the
-        problem's size and loss. If one of scikit-learn's training parameters is set, the default is
-        "adam".
+        problem's size and loss, and may hold rows out to know when to stop. If one of
+        scikit-learn's training parameters is set, the default is "adam".
     alpha : float or "auto", default 1e-4
         The L2 penalty, on scikit-learn's scale. "auto" is Bayesian regularisation, for "lm".
     batch_size : int or "auto", default "auto"

@@ -3,30 +3,53 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mlpcore._base.arrays import Array
+from mlpcore.estimators._data import Problem
 from mlpcore.network import Network
 from mlpcore.result import Progress
+
+
+class Averaging(NamedTuple):
+    """What it takes to turn an epoch's J into its mean over several outputs."""
+
+    outputs: int
+    l2: float
+    batches: int
+    first_penalty: float
+
+    def loss(self, progress: Progress) -> float:
+        notes, now = progress._notes, penalty(progress.network, self.l2)
+        before, notes["penalty"] = notes.get("penalty", self.first_penalty), now
+        during = before + (now - before) * (1 - 1 / self.batches) / 2  # as each batch began
+        loss = float(mean_loss(progress.loss, during, self.outputs))
+        notes.setdefault("losses", []).append(loss)
+        return loss
 
 
 @dataclass(frozen=True)
 class Monitor:
     """It keeps its state in each run's notes, which restarts keep apart and checkpoints save."""
 
-    plateau: tuple[float, float] | None  # `tol` and `n_iter_no_change`
-    evaluation_limit: int | None
-    score: Callable[[Network], float] | None  # on the validation rows, if there are any
-    schedule: str
-    power: float
-    rate: float
-    rows: int
-    rows_seen_before: int
+    plateau: tuple[float, float] | None = None  # `tol` and `n_iter_no_change`
+    evaluation_limit: int | None = None
+    score: Callable[[Network], float] | None = None  # on the validation rows, if there are any
+    schedule: str = "constant"
+    power: float = 0.0
+    rate: float = 0.0
+    rows: int = 0
+    rows_seen_before: int = 0
+    outputs: int = 1  # that `tol` is for the mean of
+    averaging: Averaging | None = None
 
     def __call__(self, progress: Progress) -> bool:
         notes = progress._notes
+        loss = self.averaging.loss(progress) if self.averaging else progress.loss / self.outputs
         if self.score:
+            loss = progress.validation_loss / self.outputs
             notes.setdefault("scores", []).append(self.score(progress.network))
         if self.schedule == "invscaling":
             seen = self.rows_seen_before + progress.iteration * self.rows
@@ -38,7 +61,6 @@ class Monitor:
             return False
 
         tolerance, patience = self.plateau
-        loss = progress.validation_loss if self.score else progress.loss
         best = notes.get("best", math.inf)
         notes["waited"] = notes.get("waited", 0) + 1 if loss >= best - tolerance else 0
         notes["best"] = min(best, loss)
@@ -49,6 +71,30 @@ class Monitor:
         progress.scale_rate(1 / 5)
         notes["waited"] = 0
         return False
+
+
+def averaged_outputs(problem: Problem) -> int:
+    """scikit-learn reports the squared loss as a mean over outputs, though it descends the sum."""
+    return (
+        problem.outputs if problem.target.task == "regression" and problem.loss == "squared" else 1
+    )
+
+
+def mean_loss(total: Any, its_penalty: float, outputs: int) -> Any:
+    return (total - its_penalty) / outputs + its_penalty
+
+
+def penalty(network: Network, l2: float) -> float:
+    return l2 / 2 * sum(float(np.einsum("ij,ij", matrix, matrix)) for matrix in network.weights)
+
+
+def scorer(problem: Problem) -> Callable[[Network], float] | None:
+    if (held_out := problem.validation) is None:
+        return None
+    targets, weights = held_out.targets, held_out.weights
+    inputs: Any = held_out.inputs
+    score = r_squared if problem.target.task == "regression" else accuracy
+    return lambda network: score(targets, network.predict(inputs, 1), weights)
 
 
 def accuracy(targets: Array, outputs: Array, weights: Array | None) -> float:

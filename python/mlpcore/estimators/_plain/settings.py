@@ -63,6 +63,9 @@ _FOR_BATCHES = (
 # fit of 200 iterations to a few seconds at most.
 _LM_WORK = 1.5e9
 _LBFGS_WORK = 3e6
+# With fewer rows, those held out cost more than they tell. A label tells less than a number.
+_ROWS_TO_HOLD_OUT = {"regression": 50, "classes": 200}
+_OF_AUTOMATIC_ROUNDS = {"alpha", "validation_fraction", "early_stopping"}
 
 
 def wants_plain(parameters: dict[str, Any]) -> bool:
@@ -82,7 +85,9 @@ class PlainSettings:
         self.standardize = standardize is None or flag("standardize", standardize)
         self.loss = parameters["loss"]
         self.restarts = integer("restarts", parameters["restarts"] or 0, 0)
-        self.solver = ""  # until `choose_solver`
+        self.max_iter: int | None = parameters["max_iter"]
+        self.solver = ""  # until `choose_solver`; "auto" if it is left to `automatic.Rounds`
+        self._smooth = False
         self.alpha_per_l2 = 1.0  # until `method`
         self._stop: Stop | None = parameters["stop"]
         if not isinstance(self._stop, Stop | None):
@@ -97,6 +102,12 @@ class PlainSettings:
     def __getitem__(self, name: str) -> Any:
         self._unused.discard(name)
         return self._given.get(name, _TRAINING[name][0])
+
+    def alpha_or(self, default: float) -> float:
+        return float(self["alpha"]) if "alpha" in self._given else default
+
+    def held_out_share(self) -> float:
+        return float(self["validation_fraction"]) if "validation_fraction" in self._given else 0.15
 
     def warn_of_unused(self) -> None:
         if self._unused:
@@ -114,7 +125,8 @@ class PlainSettings:
         if isinstance(given, list | tuple):
             return ["sigmoid" if name == "logistic" else name for name in given]
         if given is None:
-            return "tanh" if self.solver == "lm" else "relu"  # curvature needs smooth units
+            # Curvature needs smooth units.
+            return "tanh" if self.solver == "lm" else "silu" if self._smooth else "relu"
         return "sigmoid" if given == "logistic" else given
 
     def require_same_architecture(self, network: Network) -> None:
@@ -147,6 +159,8 @@ class PlainSettings:
         if loss == "squared" and lm_work(parameters, rows, outputs) <= _LM_WORK:
             self.solver = "lm"
             self._given.setdefault("alpha", "auto")
+        elif self._suits_rounds(rows, "classes" if loss == "cross_entropy" else "regression"):
+            self.solver, self._smooth = "auto", loss != "cross_entropy"
         elif parameters * rows <= _LBFGS_WORK:
             self.solver = "lbfgs"
             # L-BFGS runs to a minimum, so it overfits without a larger penalty than Adam's.
@@ -154,6 +168,10 @@ class PlainSettings:
             self._given.setdefault("alpha", alpha * min(1, rows / 400))
         else:
             self.solver = "adam"
+
+    def _suits_rounds(self, rows: int, task: str) -> bool:
+        free = self._stop is None and self._given.keys() <= _OF_AUTOMATIC_ROUNDS
+        return free and self._given.get("early_stopping", True) and rows >= _ROWS_TO_HOLD_OUT[task]
 
     def method(self, layout: Layout, loss: Any, rows: int, mean_weight: float) -> Method:
         direction = self._direction()
@@ -196,7 +214,7 @@ class PlainSettings:
     def stop(self, method: Method, validated: bool) -> Stop:
         if self.one_pass:
             return _ONE_PASS
-        max_iter = self._parameters["max_iter"]
+        max_iter = self.max_iter
         if self._stop:
             stop = replace(self._stop, iterations=max_iter or self._stop.iterations)
             check_stop(stop, method, validated)

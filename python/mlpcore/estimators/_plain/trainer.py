@@ -1,17 +1,20 @@
 """Training one network as the parameters say, or training further the networks that there are."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from mlpcore._engine.method import Method
 from mlpcore._engine.restarts import Training
 from mlpcore.estimators._data import Problem, Sample
-from mlpcore.estimators._fitting import Fitting, Outcome, describe
-from mlpcore.estimators._plain.monitor import Monitor, accuracy, r_squared
+from mlpcore.estimators._fitting import Fitting, Outcome
+from mlpcore.estimators._plain.automatic import Rounds, with_held_out_rows
+from mlpcore.estimators._plain.monitor import Averaging, Monitor, averaged_outputs, penalty, scorer
+from mlpcore.estimators._plain.report import join, report_on
 from mlpcore.estimators._plain.settings import PlainSettings
+from mlpcore.estimators._plain.start import scikit_learns_start
 from mlpcore.layout import Layout
 from mlpcore.network import Network
 from mlpcore.predictor import Predictor
@@ -40,6 +43,7 @@ class PlainTrainer:
         settings = self._settings
         if settings.holds_out_rows() and not validation:
             sample, validation = sample.split(settings["validation_fraction"], target, fitting.seed)
+        self._sample = sample
         if self._earlier:
             encoding, dtype = self._earlier.encoding, self._earlier.networks[0].layout.dtype
         else:
@@ -60,12 +64,19 @@ class PlainTrainer:
         settings, earlier = self._settings, None
         if model := self._earlier:
             earlier = Outcome(model.networks, model.shares, model.report, states=self._states)
-        data, validation = problem.data, problem.validation
         layout = _choose_layout(problem, settings, earlier)
-        mean_weight = 1.0 if data.weights is None else float(data.weights.mean())
-        method = settings.method(layout, problem.loss, data.count, mean_weight)
+        if settings.solver == "auto":
+            if not problem.validation:
+                splitter = self._sample.splitter(problem.target)
+                held = splitter.held_out(settings.held_out_share(), fitting.seed)
+                problem = with_held_out_rows(problem, held) if held.any() else problem
+            if problem.validation:
+                return Rounds(fitting, problem, settings, problem.validation).train(layout)
+            settings.solver = "adam"
+        data, validation = problem.data, problem.validation
+        method = settings.method(layout, problem.loss, data.count, data.mean_weight)
         method.require_memory(layout, fitting.threads)
-        earlier = earlier or Outcome([_initial_network(layout, fitting.seed)], [1.0], {})
+        earlier = earlier or Outcome([scikit_learns_start(layout, fitting.seed)], [1.0], {})
         stop = settings.stop(method, validation is not None)
         monitor = _monitor(problem, settings, method, earlier)
         settings.warn_of_unused()
@@ -92,19 +103,9 @@ class PlainTrainer:
         ]
         results = fitting.run(trainings)
 
-        result, run = results[0], fitting.trainings[0].best_run()
-        notes = run.notes if run else {}
-        report = describe(result, data.count)
-        report |= {"solver_": settings.solver, "alpha_": result.l2 * settings.alpha_per_l2}
-        if monitor and monitor.score:
-            report["validation_scores_"] = notes.get("scores", [])
-            report["best_validation_score_"] = monitor.score(result.network)
-        if monitor and notes.get("out_of_evaluations"):
-            report["stop_reason_"] = str(Reason.ITERATIONS)
-            report["stop_message_"] = (
-                f"Stopped after max_fun={monitor.evaluation_limit} evaluations."
-            )
-        _join(earlier.report, report)
+        report = report_on(trainings[0], results[0], problem, monitor)
+        report |= {"solver_": settings.solver, "alpha_": results[0].l2 * settings.alpha_per_l2}
+        join(earlier.report, report)
         networks = [result.network for result in results] + list(earlier.networks[len(results) :])
         exhausted = not settings.one_pass and report["stop_reason_"] == Reason.ITERATIONS
         states = [result.state for result in results] if len(results) == len(trainings) else []
@@ -124,12 +125,6 @@ def _choose_layout(problem: Problem, settings: PlainSettings, earlier: Outcome |
     return Layout.checked(sizes, settings.activation(), problem.output, 1, dtype, None)
 
 
-def _initial_network(layout: Layout, seed: int) -> Network:
-    """Glorot's range even for ReLU, as in scikit-learn, whose rates and epochs are tuned to it."""
-    drawn = Network(layout.sizes, "tanh", dtype=layout.dtype, seed=seed)
-    return Network.from_parameters(layout, drawn.parameters)
-
-
 def _monitor(
     problem: Problem, settings: PlainSettings, method: Method, earlier: Outcome
 ) -> Monitor | None:
@@ -140,34 +135,17 @@ def _monitor(
         schedule = settings["learning_rate"]
         rate = method.step.block_rates(earlier.networks[0].layout)[0]
         power = settings["power_t"] if schedule == "invscaling" else 0
-    if schedule == "constant" and not held_out and (settings.one_pass or not (plateau or limit)):
+    outputs, rows, averaging = averaged_outputs(problem), problem.data.count, None
+    if outputs > 1 and method.batch_size and method.l2:
+        batches, first = (
+            math.ceil(rows / method.batch_size),
+            penalty(earlier.networks[0], method.l2),
+        )
+        averaging = Averaging(outputs, method.l2, batches, first)
+    watches = held_out or averaging or (not settings.one_pass and (plateau or limit))
+    if schedule == "constant" and not watches:
         return None
-    scorer = None
-    if held_out:
-        targets, weights, outputs = held_out.targets, held_out.weights, held_out.outputs
-        score = r_squared if problem.target.task == "regression" else accuracy
-
-        def scorer(network: Network) -> float:
-            return score(targets, outputs(network, 1), weights)
-
+    seen = earlier.report.get("t_", 0)
     return Monitor(
-        plateau,
-        limit,
-        scorer,
-        schedule,
-        power,
-        rate,
-        problem.data.count,
-        earlier.report.get("t_", 0),
+        plateau, limit, scorer(problem), schedule, power, rate, rows, seen, outputs, averaging
     )
-
-
-def _join(earlier: dict[str, Any], report: dict[str, Any]) -> None:
-    """Curves and counts run on from one call to the next, but `n_iter_` is for this call alone."""
-    for name in ("t_", "loss_curve_", "validation_loss_curve_", "validation_scores_"):
-        if (total := earlier.get(name)) and report[name] is not None:
-            # A list grows in place, or a long stream would take quadratic time.
-            total += report[name]
-            report[name] = total
-    if earlier.get("best_loss_") is not None and report["best_loss_"] is not None:
-        report["best_loss_"] = min(earlier["best_loss_"], report["best_loss_"])

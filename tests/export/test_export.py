@@ -300,6 +300,7 @@ def test_a_cell_means_what_it_does_in_predict(check):
     columns = [
         Column("job", "text", ("02134", "New York", "Private", "Zürich")),
         Column("flag", "text", ("False", "True")),
+        Column("veneer", "text", ("None", "Stone"), gap="None"),
         Column("version 1", "text", (" a", " b", "a")),
         Column("x"),
         Column("day", "date"),
@@ -315,7 +316,8 @@ def test_a_cell_means_what_it_does_in_predict(check):
         ["2134", "  ", "", -999, 6],
         ["Priv", "True ", "?", 2, 7],
     ]
-    X = pd.DataFrame(cells, columns=model.schema.names)
+    X = pd.DataFrame(cells, columns=["job", "flag", "version 1", "x", "day"])
+    X.insert(2, "veneer", ["Stone", None, "", " None", "?", " ", "new"])
     check(model, X)
     check(model, X[5:6])
 

@@ -88,3 +88,9 @@ def test_a_schema_is_extended_without_moving_its_codes():
     wider = extended(schema, later := {"c": [" z", "a", 7], "late": [3, 4, None], "x": [1, 2, 3]})
     assert wider.columns[0].categories == ("m", "z", "7", "a")
     assert_array_equal(wider.table(later), [[1, 3, 1], [3, 4, 2], [2, np.nan, 3]])
+
+
+def test_a_category_that_pandas_reads_as_a_gap():
+    written = {"veneer": ["None", "Stone", "Brick"], "gappy": ["None", "Stone", ""]}
+    frame = pd.read_csv(io.StringIO("veneer,gappy\nNone,None\nStone,Stone\nBrick,\n"))
+    assert_array_equal(fit_schema(written).table(frame), [[1, np.nan], [2, 1], [0, np.nan]])

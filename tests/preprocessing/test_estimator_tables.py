@@ -2,6 +2,7 @@
 
 import datetime
 import tracemalloc
+from collections import namedtuple
 
 import dask.dataframe as dd
 import numpy as np
@@ -184,6 +185,19 @@ def test_columns_are_never_misread(model):
         model.predict(FRAME.assign(size="big"))
     with pytest.raises(ValueError, match="infinity at row 0 of column 'size'"):
         model.predict(FRAME.assign(size=np.inf))
+
+
+def test_rows_and_columns_beside_frames():
+    x = np.arange(12.0)
+    model = MLPRegressor(2).fit({"a": x, "b": x % 3}, x)
+    expected = model.predict([[10, 1]])
+    assert model.predict([namedtuple("Row", "b a")(1, 10)]) == expected
+    assert model.predict([namedtuple("Row", "x y")(10, 1)]) == expected
+    assert model.predict({"b": [1], "a": [10], "unused": [[1, 2]]}) == expected
+    with pytest.raises(ValueError, match="equally long"):
+        model.predict({"a": [1, 2], "b": [1]})
+    model.fit(np.column_stack([x, x * np.nan]), x)
+    assert model.predict([[1, "late"]]) == model.predict([[1, None]])
 
 
 def test_integer_labels_are_not_names(rng):

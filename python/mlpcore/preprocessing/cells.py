@@ -26,12 +26,16 @@ class Coded(NamedTuple):
     distinct: list[Any]
     categorical: bool = False  # the user gave it the category type
 
-    def spread(self, values: Any) -> Array:
+    def spread(self, values: Any, null: float = np.nan) -> Array:
         """From a number for each distinct value to one for each cell."""
-        return np.array([*values, np.nan]).take(self.places)
+        return np.array([*values, null], np.float64).take(self.places)
 
 
 Cells: TypeAlias = Array | Coded
+
+
+def length(cells: Cells) -> int:
+    return len(cells.places if isinstance(cells, Coded) else cells)
 
 
 def coded(cells: Any) -> Coded:
@@ -87,7 +91,9 @@ def single(number: float) -> float:
 
 def numbers(cells: Cells, kind: str, marks: Collection[str] = ()) -> Array:
     """As float64, with NaN for a missing cell or one of the `marks`. Dates count seconds."""
-    if isinstance(cells, Coded) or (kind == "date" and cells.dtype.kind in "OU" and len(cells) > 1):
+    if isinstance(cells, Coded) or (
+        kind == "date" and cells.dtype.kind in "OUT" and len(cells) > 1
+    ):
         column = coded(cells)
         return column.spread(_number(value, kind, marks) for value in column.distinct)
     if cells.dtype.kind == "c":

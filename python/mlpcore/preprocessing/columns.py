@@ -26,21 +26,22 @@ class Column:
     # A checkpoint's digest covers the repr, so these stay out of it.
     empty: bool = field(default=False, repr=False)  # in training; then every cell counts as missing
     ids: bool = field(default=False, repr=False)  # most cells were too rare to be categories
+    gap: str | None = field(default=None, repr=False)  # the category that a missing cell stands for
 
     def __post_init__(self) -> None:
         checks.choice("kind", self.kind, COLUMN_KINDS)
         if not all(isinstance(text, str) for text in (self.name, *self.categories)):
             raise TypeError("a column's name and categories must be text")
+        if self.gap is not None and self.gap not in self.categories:
+            raise ValueError(f"{self.gap!r} is not a category of column {self.name!r}")
 
     def read(self, values: cells.Cells, marks: Collection[str] = ()) -> Array:
         """As float64, with NaN for a missing cell. The `marks` count as missing too."""
         if self.empty:
-            return np.full(
-                len(values.places if isinstance(values, cells.Coded) else values), np.nan
-            )
+            return np.full(cells.length(values), np.nan)
         if self.kind == "text":
             column = cells.coded(values)
-            return column.spread(self.codes(column.distinct, marks))
+            return column.spread(self.codes(column.distinct, marks), self._gap_code)
         try:
             return cells.numbers(values, self.kind, marks)
         except (TypeError, ValueError) as error:
@@ -75,6 +76,10 @@ class Column:
         return all(map(is_plain, self.categories))
 
     @cached_property
+    def _gap_code(self) -> float:
+        return np.nan if self.gap is None else self.spellings[self.gap]
+
+    @cached_property
     def _by_value(self) -> dict[Any, list[int]]:
         found: dict[Any, list[int]] = {}
         for code, name in enumerate(self.categories):
@@ -85,7 +90,7 @@ class Column:
 
     def _code(self, cell: Any, others: list[Any], marks: Collection[str]) -> float:
         if cells.is_missing(cell):
-            return np.nan
+            return self._gap_code
         text, typed = cells.spelling(cell), not isinstance(cell, str)
         # A reader may have made 2134 of "02134", or True of "true". Text is taken as it is written,
         # unless the categories themselves were such values.

@@ -16,14 +16,20 @@ def is_frame(X: Any) -> bool:
     return hasattr(type(X), "columns")
 
 
-def as_table(X: Any) -> Any:
-    """A sparse matrix, an array, a mapping from labels to arrays, or an eager Narwhals frame."""
+def as_table(X: Any, names: Sequence[str] = ()) -> Any:
+    """A sparse matrix, an array, a mapping from labels to arrays, or an eager Narwhals frame.
+
+    Named tuples are rows like any other, unless their fields include all the `names`.
+    """
     if is_frame(X):
         return _eager(X)
     if is_sparse(X):
         return X
     if not isinstance(X, Mapping):
-        listed = isinstance(X, list | tuple) and X and hasattr(X[0], "keys")
+        first: Any = X[0] if isinstance(X, list | tuple) and X else None
+        if names and hasattr(first, "_fields") and set(names) <= set(first._fields):
+            return as_table([row._asdict() for row in X])
+        listed = hasattr(first, "keys")
         array: Any = X if listed else _as_array(X)
         if listed or (array.ndim == 1 and array.size and hasattr(array[0], "keys")):
             X = _records_as_columns(array)
@@ -31,11 +37,9 @@ def as_table(X: Any) -> Any:
             X = {name: array[name] for name in array.dtype.names}
         else:
             return array
-    columns = {label: np.atleast_1d(_as_array(cells)) for label, cells in X.items()}
-    shapes = {cells.shape for cells in columns.values()}
-    if len(shapes) != 1 or len(min(shapes)) > 1:
-        raise ValueError(f"X's columns must be flat and of one length, got shapes {sorted(shapes)}")
-    return columns
+    if not X:
+        raise ValueError("X has no columns")
+    return {label: np.atleast_1d(_as_array(cells)) for label, cells in X.items()}
 
 
 def labels(table: Any) -> list[Any] | None:

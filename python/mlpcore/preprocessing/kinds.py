@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from mlpcore._base.arrays import Array, is_sparse
 from mlpcore.preprocessing import cells, frames
 from mlpcore.preprocessing.columns import Column, NumberedColumns
 from mlpcore.preprocessing.schema import Schema
 
 _FEW_CATEGORIES = 32  # up to here, a column is never taken for names or IDs
+_GAPS_TO_PANDAS = ("None", "NA", "N/A", "n/a", "null", "NULL")  # words that may be categories
 
 # A leading zero marks a code, such as 007.
 _NUMBER = re.compile(r"[-+]?(?!0\d)((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
@@ -24,7 +26,7 @@ def fit_schema(X: Any) -> Schema:
         found = (frames.column(X, label) for label in labels)
         columns = map(_fit_column, frames.as_names(labels), found)
         return Schema(tuple(columns), frames.are_names(labels))
-    if X.dtype.kind in "fiub":
+    if is_sparse(X) or (X.dtype.kind in "fiub" and not _has_empty_column(X)):
         return Schema(NumberedColumns(X.shape[1]), False)
     return Schema(tuple(_fit_column(f"x{i}", values) for i, values in enumerate(X.T)), False)
 
@@ -34,10 +36,12 @@ def extended(schema: Schema, X: Any) -> Schema:
 
     It is the same object if X shows nothing new.
     """
-    if schema.takes_numbers_as_given:
+    if schema.numbered:
         return schema
     columns = list(schema.columns)
-    for place, values in enumerate(schema.find(frames.as_table(X))):
+    if not any(column.empty or column.kind == "text" for column in columns):
+        return schema
+    for place, values in enumerate(schema.find(frames.as_table(X, schema.names))):
         column = columns[place]
         if column.empty or column.kind == "text":
             marks, values = schema.marks(column), cells.coded(values)
@@ -52,7 +56,11 @@ def extended(schema: Schema, X: Any) -> Schema:
             met = _fit_column(column.name, values)
             if not met.empty:
                 columns[place] = replace(
-                    met, categories=column.categories + met.categories, ids=column.ids or met.ids
+                    column,
+                    kind=met.kind,
+                    categories=column.categories + met.categories,
+                    empty=False,
+                    ids=column.ids or met.ids,
                 )
     return schema if columns == list(schema.columns) else replace(schema, columns=tuple(columns))
 
@@ -64,8 +72,12 @@ def stored_kind(values: Any) -> str:
     )
 
 
+def _has_empty_column(matrix: Array) -> bool:
+    return any(np.isnan(matrix[:, place]).all() for place in np.flatnonzero(np.isnan(matrix[0])))
+
+
 def _fit_column(name: str, values: cells.Cells) -> Column:
-    if isinstance(values, np.ndarray) and values.dtype.kind not in "OU":
+    if isinstance(values, np.ndarray) and values.dtype.kind not in "OUT":
         gaps = values.dtype.kind in "fMm" and bool(np.isnan(values).all())
         return Column(name, _kind_of({values.dtype.type}), empty=gaps)
     categorical = isinstance(values, cells.Coded) and values.categorical
@@ -73,7 +85,7 @@ def _fit_column(name: str, values: cells.Cells) -> Column:
     if all(map(cells.is_missing, found)):
         return Column(name, "text" if categorical else "number", empty=True)
     if categorical:
-        return _text_column(name, _counts(values))
+        return _text_column(name, _counts(values), cells.length(values))
     types = set(map(type, found))
     if not any(issubclass(kind, str) for kind in types):
         return Column(name, _kind_of(types))
@@ -87,7 +99,7 @@ def _fit_column(name: str, values: cells.Cells) -> Column:
             f"column {name!r} holds numbers, but also {strays[0]!r}: replace that with NaN if it "
             "means missing, or give the column the category type if its numbers are codes"
         )
-    return _text_column(name, counts)
+    return _text_column(name, counts, cells.length(values))
 
 
 def _kind_of(types: set[type]) -> str:
@@ -108,8 +120,12 @@ def _counts(values: cells.Cells) -> Counter[str]:
     return counts
 
 
-def _text_column(name: str, counts: Counter[str]) -> Column:
+def _text_column(name: str, counts: Counter[str], rows: int) -> Column:
     """Where most cells are one of a kind, as IDs are, only the repeated ones are categories."""
     repeated = [text for text, count in counts.items() if count > 1]
     ids = len(counts) > _FEW_CATEGORIES and 2 * (len(counts) - len(repeated)) > counts.total()
-    return Column(name, "text", tuple(sorted(repeated if ids else counts)), ids=ids)
+    categories = tuple(sorted(repeated if ids else counts))
+    # Without gaps in training, a later gap is best explained by a reader that blanked such a word.
+    blanked = [text for text in categories if text in _GAPS_TO_PANDAS]
+    gap = blanked[0] if len(blanked) == 1 and counts.total() == rows else None
+    return Column(name, "text", categories, ids=ids, gap=gap)

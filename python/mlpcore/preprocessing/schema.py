@@ -35,12 +35,12 @@ class Schema:
         return [column.name for column in self.columns]
 
     @cached_property
-    def _numbered(self) -> bool:
+    def numbered(self) -> bool:
         return isinstance(self.columns, NumberedColumns)
 
     @cached_property
     def kinds(self) -> set[str]:
-        return {"number"} if self._numbered else {column.kind for column in self.columns}
+        return {"number"} if self.numbered else {column.kind for column in self.columns}
 
     @cached_property
     def has_text(self) -> bool:
@@ -55,8 +55,8 @@ class Schema:
 
     @cached_property
     def takes_numbers_as_given(self) -> bool:
-        listed = () if self._numbered else self.columns
-        return not (self.has_text or self.missing_numbers or any(each.empty for each in listed))
+        """An empty column does not prevent it, since no input depends on one."""
+        return not (self.has_text or self.missing_numbers)
 
     def marks(self, column: Column) -> tuple[str, ...]:
         return self.missing if column.kind == "text" else self.missing + self.placeholders
@@ -68,9 +68,9 @@ class Schema:
         """
         table: Any = None
         if self.takes_numbers_as_given and frames.is_frame(X):
-            table = frames.numeric_frame(X, None if self._numbered else self.names)
+            table = frames.numeric_frame(X, None if self.numbered else self.names)
         if table is None:
-            table = X = frames.as_table(X)
+            table = X = frames.as_table(X, self.names if self.named else ())
             if not (self.takes_numbers_as_given and _is_numeric_matrix(X)):
                 table = self._read(self.find(X, owner))
         self._require_shape(table.shape, owner)
@@ -121,8 +121,10 @@ class Schema:
         ) from None
 
     def _read(self, found: list[cells.Cells]) -> Array:
-        first = found[0].places if isinstance(found[0], cells.Coded) else found[0]
-        table = np.empty((len(first), len(found)), order="F")
+        shapes = {(each.places if isinstance(each, cells.Coded) else each).shape for each in found}
+        if len(shapes) > 1 or len(shape := min(shapes)) > 1:
+            raise ValueError(f"X's columns must be flat and equally long, got {sorted(shapes)}")
+        table = np.empty((*shape, len(found)), order="F")
         for place, (column, values) in enumerate(zip(self.columns, found, strict=True)):
             table[:, place] = column.read(values, self.marks(column))
             if self.missing_numbers and column.kind == "number":
@@ -133,7 +135,7 @@ class Schema:
         """By label, or in order if the labels differ and one side's are not names."""
         names = frames.as_names(labels)
         places = {name: place for place, name in enumerate(names)}
-        if not self._numbered and all(name in places for name in self.names):
+        if not self.numbered and all(name in places for name in self.names):
             return [places[name] for name in self.names]
         if not (self.named and frames.are_names(labels)):
             self._require_shape((1, len(labels)), owner)

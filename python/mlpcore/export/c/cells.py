@@ -23,7 +23,7 @@ static double ${name}_find(long column, const char *text, size_t size) {
 """
 
 _CATEGORY = """\
-if (text == NULL || text[strspn(text, " \\t\\n\\v\\f\\r")] == 0) return (double)NAN;
+if (text == NULL || text[strspn(text, " \\t\\n\\v\\f\\r")] == 0) text = "";
 if (column < 0 || column >= ${NAME}_COLUMNS) return -1;
 size_t size = strlen(text), before;
 const double code = ${name}_find(column, text, size);
@@ -73,7 +73,7 @@ def category_function(name: str, schema: Schema) -> Function:
     return Function(
         f"double {name}_category(long column, const char *text)",
         "The value to put in row[column] for this UTF-8 text: its code, or -1 if training did not "
-        "keep it, or NAN if it is NULL, blank or a mark of a missing cell. Padding is ignored.",
+        "keep it. NULL or blank is a missing cell, which usually gives NAN. Padding is ignored.",
         fill(_CATEGORY, name=name, NAME=name.upper(), paddings=len(PADDING)),
         (
             array("const char *", f"{name}_padding", map(string, PADDING), per_line=6),

@@ -269,7 +269,7 @@ def test_the_bindings_refuse_what_would_crash_them(a, b, i, j, n):
         lambda: _core.Rows(a, _core.Encoding(2, i, i % 3, i, i, i, 3, [], [])).to_array(True, 2),
         lambda: _core.network64(
             n,
-            [("scales", [0], [], ""), ("waves", [0], [n, n], ""), ("dense", [n], [n], "tanh")],
+            [("scales", [0], [], ""), ("waves", [0], [n, n], ""), ("dense", [1, 2], [n], "tanh")],
             1,
             0,
             a,

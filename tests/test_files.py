@@ -98,7 +98,7 @@ def test_content_too_long_for_a_header_is_a_tensor(path):
 
 
 def test_a_version_1_model_of_the_command_line_keeps_its_marks():
-    notes = {"cli": {"target": "price", "missing": ["-999"]}}
+    notes = {"cli": {"target": "price", "target_type": "number", "missing": ["-999"]}}
     model = mlpcore.load(rewritten(lambda content, _: content.update(notes=notes)))
     assert (model.target.names, model.schema.missing[:2]) == (("price",), ("-999", "?"))
 

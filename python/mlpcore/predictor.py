@@ -78,6 +78,7 @@ class Predictor:
             and all((net.sizes[0], net.sizes[-1]) == (inputs, outputs) for net, _ in self.members)
             and target.scale.shape == target.center.shape == (outputs,)
             and (target.classes is None) == (target.task == "regression")
+            and (target.threshold == 0.5 or (labels == 2 and 0 < target.threshold < 1))
             and (labels == outputs or (labels, outputs) == (2, 1))
         ):
             raise ValueError("the columns, networks and targets do not fit each other")
@@ -124,7 +125,8 @@ class Predictor:
             return values.ravel() if target.flat else values
         if target.task == "multilabel":
             return (outputs > 0.5).astype(np.int64)
-        codes: Array = outputs.ravel() > 0.5 if outputs.shape[1] == 1 else outputs.argmax(1)
+        by_threshold = outputs.shape[1] == 1 or target.threshold != 0.5
+        codes: Array = outputs[:, -1] > target.threshold if by_threshold else outputs.argmax(1)
         # With a single class, every code is that one.
         return target.classes.take(codes, mode="clip")
 

@@ -61,7 +61,7 @@ def test_without_the_extra_one_line_names_it(module):
 
 
 def test_ctrl_c_ends_without_a_traceback(monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(mlpcore.MLPRegressor, "fit", interrupt)
@@ -92,6 +92,7 @@ def test_bench_checks_the_losses_before_it_gives_times(monkeypatch):
     found = document(command)
     assert found["loss_difference"] < 1e-12
     assert [each["implementation"] for each in found["runs"]] == ["mlpcore", "NumPy", "pure Python"]
+    assert (found["precision"], found["runs"][2]["threads"]) == ("float64", 1)
     core, _, python = found["runs"]
     ratio = python["ms_per_iteration"] / core["ms_per_iteration"]
     assert python["ratio_to_mlpcore"] == pytest.approx(ratio)

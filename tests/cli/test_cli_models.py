@@ -193,6 +193,15 @@ def test_a_bare_network():
     assert "one network, 4-3-3 sigmoid, with 27 parameters" in ok("info m").out
 
 
+def test_a_model_that_the_first_release_trained():
+    model = str(Path(__file__).parents[1] / "version1" / "command.safetensors")
+    Path("new.csv").write_text("size,zip,sold\n3,001,false\n-9,000,true\n25,000,true\n")
+    found = document("predict --probabilities", model, "new.csv")["predictions"]
+    assert found["predicted_sold"] == [False, True, True]
+    assert found["probability_True"][1] == pytest.approx(0.6005984)
+    assert document("evaluate", model, "new.csv")["model"]["accuracy"] == 1
+
+
 def test_info(expected):
     found = document("info m")
     assert (found["task"], found["target"], found["trained_rows"]) == ("regression", "price", 100)

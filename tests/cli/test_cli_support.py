@@ -1,9 +1,12 @@
 """What the command line's tests share: a way to run it, and a table of every type of column."""
 
+import base64
 import contextlib
 import io
 import json
+import re
 from typing import NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -48,6 +51,12 @@ def error(command, *more):
     [line] = ran.err.splitlines()
     assert line.startswith("error: ")
     return line
+
+
+def pictures(page):
+    """The text in each of a report's plots."""
+    found = re.findall(r'src="data:image/svg\+xml;base64,([^"]+)"', page)
+    return ["".join(ElementTree.fromstring(base64.b64decode(svg)).itertext()) for svg in found]
 
 
 def flats(rows=100):

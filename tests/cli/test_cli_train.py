@@ -1,11 +1,9 @@
 """`mlpcore train`: reading, the task, settings, scores and the report."""
 
-import base64
 import io
 import re
 from dataclasses import fields
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -17,7 +15,7 @@ from mlpcore.cli import main
 from mlpcore.cli.settings import ModelFlags
 from mlpcore.directions import DIRECTIONS
 from mlpcore.steps import STEP_RULES
-from test_cli_support import QUICK, document, error, flats, ok
+from test_cli_support import QUICK, document, error, flats, ok, pictures
 
 PRICE = "train flats.csv --target price --ignore id"
 
@@ -130,7 +128,10 @@ def test_reading_flags_reach_the_reader():
         flats(20).to_excel(book, sheet_name="Old", index=False)
         flats(30).to_excel(book, sheet_name="New", index=False)
     for sheet in ("New", "2"):
-        assert document(f"train book.xlsx --target price {QUICK} --sheet {sheet}")["rows"] == 30
+        assert (
+            document(f"train book.xlsx --target price {QUICK} --sheet {sheet} --out m")["rows"]
+            == 30
+        )
 
 
 CONFIG = """
@@ -228,7 +229,7 @@ def test_a_bad_config(config, message):
 def test_a_mistake_gives_one_line_and_loses_nothing(flags, message):
     Path("model.safetensors").write_text("old")
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    assert message in error(f"{PRICE} {flags}")
+    assert message in error(f"{PRICE} --out model.safetensors {flags}")
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
@@ -263,11 +264,6 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch):
 def test_a_warning_takes_one_line():
     [line] = ok(f"{PRICE} --layers 4 --max-iter 2 --no-refit").err.splitlines()
     assert line.startswith("warning: Stopped after 2 iterations")
-
-
-def pictures(page):
-    found = re.findall(r'src="data:image/svg\+xml;base64,([^"]+)"', page)
-    return ["".join(ElementTree.fromstring(base64.b64decode(svg)).itertext()) for svg in found]
 
 
 def test_the_report_is_self_contained():

@@ -24,7 +24,8 @@ def _estimator_from_1(content: dict[str, Any]) -> None:
     if notes := content["notes"].get("cli"):
         content["missing"] = [*notes.get("missing", ()), *_MARKS_1.split(), *_ERRORS_1.split()]
         content["placeholders"] = _PLACEHOLDERS_1.split()
-        content["target"]["names"] = [notes["target"]]
+        content["target"]["names"] = [notes.pop("target")]
+        notes["target_types"] = [notes.pop("target_type")]
     report = content["report"]
     report["default_model_"] = report.pop("recipe_", False)
     if report.get("solver_") == "recipe":

@@ -12,6 +12,7 @@ import mlpcore
 from mlpcore.cli.commands import bench, compare, demo, evaluate, export, info, predict, train
 from mlpcore.cli.options import with_option_groups
 from mlpcore.cli.output import complain, warn
+from mlpcore.errors import UnknownCategoryWarning
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 for _module in (train, predict, evaluate, info, export, compare, demo, bench):
@@ -41,6 +42,7 @@ def run(arguments: Sequence[str]) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show
     with warnings.catch_warnings():
         warnings.simplefilter("default", UserWarning)
+        warnings.simplefilter("ignore", UnknownCategoryWarning)  # the commands count them all
         warnings.showwarning = lambda message, *_, **__: warn(str(message))
         try:
             return app(list(arguments) or ["--help"], "mlpcore", standalone_mode=False) or 0

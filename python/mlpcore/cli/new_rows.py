@@ -3,6 +3,9 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from mlpcore.cli.output import counted, listed, warn
 from mlpcore.cli.reading import (
@@ -10,8 +13,10 @@ from mlpcore.cli.reading import (
     Reading,
     find_columns,
     headerless_width,
+    marks_as_text,
     numbered_names,
     refuse_infinity,
+    report_guesses,
 )
 from mlpcore.cli.saved import Saved
 from mlpcore.network import Network
@@ -19,15 +24,20 @@ from mlpcore.predictor import Predictor
 from mlpcore.preprocessing import FeatureKind
 from mlpcore.preprocessing.kinds import stored_kind
 from mlpcore.tables import match_columns
+from mlpcore.tables.cells import MISSING
+from mlpcore.tables.reader import TableFile
+
+
+class NewRows(NamedTuple):
+    X: Frame  # under the model's names
+    file: TableFile
+    extras: list[str]  # the file's names for the further columns
 
 
 def read_new_rows(
-    path: Path, saved: Saved, reading: Reading, extras: Mapping[str, str | None], asker: str
-) -> tuple[Frame, Frame]:
-    """The model's inputs under the model's names, and the further columns that `asker` wants.
-
-    `extras` gives each of those a type, or None to work it out.
-    """
+    path: Path, saved: Saved, reading: Reading, extras: Mapping[str, str], asker: str
+) -> NewRows:
+    """Read the model's inputs, and the further columns that `asker` wants, with these types."""
     reading = _as_in_training(reading, saved)
     names = _names_in_file(path, saved, reading, extras, asker)
     trained_as = match_columns(extras, names) if saved.schema.named else {}
@@ -37,19 +47,25 @@ def read_new_rows(
     }
     inputs = {names[column.name]: column.kind for column in saved.schema.columns}
     unused = dict.fromkeys(names.values(), "text")  # as text, no cell is a fault
-    types = {name: kind for name, kind in (unused | further | inputs).items() if kind}
 
-    table = reading.read(path, types)
+    file = reading.read(path, unused | further | inputs)
+    report_guesses(file)
+    table = file.frame
     if saved.schema.named and headerless_width(table) and not match_columns(inputs, table.columns):
         raise ValueError(
             f"{path} has no header, so its columns cannot be matched by name; "
             "if they are in the order of training, add --no-header"
         )
-    X = table[find_columns(path, table, inputs, "the model")].set_axis(saved.schema.names, axis=1)
+    found = find_columns(path, table, inputs, "the model")
+    X = table[found].set_axis(saved.schema.names, axis=1)
+    for name, column in zip(found, saved.schema.columns, strict=True):
+        # A model fitted in Python may have a category such as NA.
+        if (marks := MISSING.intersection(column.categories)) and X[column.name].hasnans:
+            X[column.name] = marks_as_text(file, name, marks.__contains__)
     _check_cells(path, X, saved)
     booleans = [column.name for column in saved.schema.columns if column.kind == "boolean"]
-    found = table[find_columns(path, table, further, asker)]
-    return X.astype(dict.fromkeys(booleans, "float64")), found
+    X = X.astype(dict.fromkeys(booleans, "float64"))
+    return NewRows(X, file, find_columns(path, table, further, asker))
 
 
 def _as_in_training(reading: Reading, saved: Saved) -> Reading:
@@ -72,17 +88,17 @@ def _names_in_file(
     return names
 
 
-def _read_as_text(path: Path, reading: Reading, width: int) -> Frame:
+def _read_as_text(path: Path, reading: Reading, width: int) -> TableFile:
     """Naming the columns of a file without a header keeps the empty ones in their places."""
     return reading.read(path, dict.fromkeys(numbered_names(width), "text"))
 
 
 def _by_position(path: Path, saved: Saved, reading: Reading) -> dict[str, str]:
     """The width tells whether a file has all the training file's columns, or lacks some."""
-    whole, target = saved.file_columns, saved.notes.get("target")
-    table = _read_as_text(path, reading, len(whole))
+    whole = saved.file_columns
+    table = _read_as_text(path, reading, len(whole)).frame
     width = headerless_width(table)
-    layouts = [whole, [name for name in whole if name != target], saved.schema.names]
+    layouts = [whole, [name for name in whole if name not in saved.targets], saved.schema.names]
     if not saved.notes and width > len(whole):
         layouts = [whole + numbered_names(width)[len(whole) :]]
     layout = next((names for names in layouts if len(names) == width), None)
@@ -106,8 +122,9 @@ def _in_order(
 ) -> dict[str, str]:
     """A model without names takes all the columns that nothing else claims."""
     needed = len(saved.schema.columns)
-    table = _read_as_text(path, reading, needed + len(extras))
-    others = table.columns.drop(find_columns(path, table, extras, asker))
+    file = _read_as_text(path, reading, needed + len(extras))
+    claimed = {*find_columns(path, file.frame, extras, asker), *file.row_labels}
+    others = [name for name in file.frame if name not in claimed]
     if len(others) != needed:
         raise ValueError(
             f"the model has no column names and takes {counted(needed, 'column')} in order, "
@@ -147,7 +164,9 @@ def _report_new_categories(X: Frame, saved: Saved) -> None:
     for column in saved.schema.columns:
         if column.categories:
             cells = X[column.name]
-            if len(unknown := cells[cells.notna() & ~cells.isin(column.categories)]):
+            distinct = cells.dropna().unique()
+            is_new = np.array(column.codes(list(distinct))) == -1
+            if len(unknown := cells[cells.isin(distinct[is_new])]):
                 warn(
                     f"column {column.name!r} has categories that the model does not know in "
                     f"{counted(len(unknown), 'row')}: {listed(list(unknown.unique()), 3)}"

@@ -18,12 +18,21 @@ def _share(value: float) -> float:
     return value
 
 
+def fraction(value: float | None) -> float | None:
+    if value is not None and not 0 < value < 1:
+        raise BadParameter(f"it must be above 0 and below 1, got {value:g}")
+    return value
+
+
 DataFile = Annotated[
     Path, Argument(metavar="DATA", help="A table: CSV or other text, xlsx or Parquet.")
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
 PlotFile = Annotated[Path, Option(help="The plot: PNG, SVG or PDF.")]
 Threads = Annotated[int | None, Option(min=1, show_default="all", help="Threads to use.")]
+WeightColumn = Annotated[
+    str | None, Option(metavar="COLUMN", help="A column that says how much each row counts.")
+]
 Holdout = Annotated[
     float, Option(callback=_share, help="The share of rows set aside to score the model.")
 ]

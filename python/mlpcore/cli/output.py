@@ -59,7 +59,7 @@ def printable(text: str) -> str:
 
 
 def heading(key: str) -> str:
-    return key.replace("_", " ")
+    return key.replace("roc_auc", "ROC AUC").replace("_", " ")
 
 
 def shown(value: Any) -> str:
@@ -78,6 +78,11 @@ def counted(count: int, noun: str) -> str:
 def listed(values: Sequence[Any], most: int = 8) -> str:
     more = f" and {len(values) - most:,} more" if len(values) > most else ""
     return ", ".join(map(repr, values[:most])) + more
+
+
+def one_or_all(names: list[str]) -> str | list[str] | None:
+    """For JSON, where a single target is a string."""
+    return names if len(names) > 1 else next(iter(names), None)
 
 
 def _plain(value: Any) -> Any:

@@ -1,15 +1,20 @@
 """The flags of `read_table`, for every command that reads a table."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from typer import Option
 
+from mlpcore._base.arrays import Array
 from mlpcore._base.checks import suggestion
 from mlpcore.cli.output import listed, warn
+from mlpcore.preprocessing.kinds import stored_kind
+
+if TYPE_CHECKING:
+    from mlpcore.tables.reader import TableFile
 
 Frame: TypeAlias = Any  # of pandas, which is slow to import
 
@@ -44,21 +49,41 @@ class Reading:
         pairs = (entry.rpartition("=") for entry in self.types or ())
         return {name: kind.strip() for name, _, kind in pairs}
 
-    def read(self, path: Path, types: Mapping[str, str]) -> Frame:
+    def read(self, path: Path, types: Mapping[str, str]) -> "TableFile":
         """Read with these types, except for the columns that `--types` names."""
-        from mlpcore.tables import match_columns, read_table
+        from mlpcore.tables import match_columns
+        from mlpcore.tables.reader import read_file
 
         given = self.given_types()
         overridden = match_columns(given, types).values()
         kept = {name: kind for name, kind in types.items() if name not in overridden}
         options: dict[str, Any] = vars(self) | {"types": kept | given, "missing": self.marks}
-        frame = read_table(path, **options)
-        find_columns(path, frame, given, "--types")
-        return frame
+        file = read_file(path, **options)
+        find_columns(path, file.frame, given, "--types")
+        return file
 
     @property
     def marks(self) -> list[str]:
         return self.missing or []
+
+
+def report_guesses(file: "TableFile") -> None:
+    if file.notice:
+        warn(file.notice)
+
+
+def marks_as_text(file: "TableFile", name: str, is_text: Callable[[str], bool]) -> Any:
+    """A column of text in which some marks of a missing value, such as NA, stand for themselves."""
+    cells, marks = file.frame[name], _marks(file, name)
+    kept = marks[marks.isin(list(filter(is_text, marks.unique())))]
+    return cells.astype(object).where(cells.notna(), kept) if len(kept) else cells
+
+
+def _marks(file: "TableFile", name: str) -> Any:
+    """What the file has in the column's missing cells, unless they are empty."""
+    gaps = file.frame[name].isna()
+    marks = file.written[name].cast("string").to_pandas()[gaps].dropna().astype(str).str.strip()
+    return marks[marks != ""]
 
 
 def find_columns(path: Path, frame: Frame, names: Iterable[str], asker: str) -> list[str]:
@@ -102,11 +127,30 @@ def refuse_infinity(path: Path, frame: Frame) -> None:
             )
 
 
-def rows_with_targets(path: Path, targets: Frame) -> Any:
+def rows_with_targets(path: Path, targets: Frame, file: "TableFile") -> Any:
     """Mark the rows that have all their targets, and say how many do not."""
     present, names = targets.notna().all(axis=1), listed(list(targets.columns))
     if not present.any():
         raise ValueError(f"{path}: no row has a value of {names}")
     if dropped := int((~present).sum()):
-        warn(f"dropped {dropped:,} of {len(targets):,} rows, which have no {names}")
+        message = f"dropped {dropped:,} of {len(targets):,} rows, which have no {names}"
+        name = targets.columns[0]
+        if len(marks := _marks(file, name)) and stored_kind(targets[name]) == "text":
+            message += f"; if {marks.iloc[0]!r} is a class, train with --types {name + '=text'!r}"
+        warn(message)
     return present
+
+
+def row_weights(path: Path, cells: Any) -> Array:
+    if stored_kind(cells) != "number":
+        raise ValueError(f"--weight needs numbers, but {cells.name!r} is {stored_kind(cells)}")
+    if (bad := ~((cells >= 0) & (cells < float("inf")))).any():
+        row = bad.idxmax()
+        raise ValueError(
+            f"{path}: --weight {cells.name!r} has {cells[row]} in data row {row + 1}; "
+            "every row needs a weight of 0 or more"
+        )
+    if not cells.any():
+        raise ValueError(f"{path}: --weight {cells.name!r} is 0 in every row")
+    weights: Array = cells.to_numpy("float64")
+    return weights

@@ -36,6 +36,8 @@ class Target:
         Whether a regression predicts shape (rows,), not (rows, 1).
     names : tuple of str
         What y's columns were called, if they had names.
+    threshold : float
+        Of two classes, the second is predicted where its probability is above this.
     """
 
     task: str
@@ -44,6 +46,7 @@ class Target:
     scale: Array
     flat: bool
     names: tuple[str, ...] = ()
+    threshold: float = 0.5
 
     @classmethod
     def of_values(cls, outputs: int) -> Target:

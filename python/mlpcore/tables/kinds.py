@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mlpcore.preprocessing.cells import PADDING
+
 from . import dates, numbers, years
 from .cells import MISSING, PLACEHOLDERS, Cells, Column, blank_out, count, is_text, matches, sample
 from .errors import type_option
@@ -14,9 +16,6 @@ from .options import Options
 # What a column's cells prove about the file: its decimal mark ("." or ","), or whether the day
 # comes first (True or False). Other columns go by this where their own cells leave it open.
 Votes = frozenset[str | bool]
-
-# Fixed-width exports pad with NUL, and text pasted from the web with special spaces.
-_PADDING = " \t\r\n\0\u00a0\u2009\u200b\u202f\u3000\ufeff"
 
 # Typing slips and words such as "unknown" are of few kinds or are rare. Beyond both bounds the
 # column is text, like ticket numbers of which many have letters.
@@ -58,7 +57,7 @@ def draft(column: Column, kind: str | None, options: Options) -> Draft:
     is_unmarked = not options.missing  # the caller's marks, such as -9,5, may pass for numbers
     if may_be_plain and is_unmarked and (plain := _plain_draft(column, cells, options.decimal)):
         return plain
-    cells = blank_out(pc.utf8_trim(cells, _PADDING), MISSING.union(options.missing))
+    cells = blank_out(pc.utf8_trim(cells, PADDING), MISSING.union(options.missing))
     if may_be_plain and (plain := _plain_draft(column, cells, options.decimal)):
         return plain
 

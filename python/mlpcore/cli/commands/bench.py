@@ -38,8 +38,11 @@ def bench(
     X, Y = (np.ascontiguousarray(array[:rows]) for array in datasets.bundled("digits"))
     network, threads = Network([64, 32, 10], "sigmoid", "sigmoid"), thread_count(threads)
     lists = reference.Network.like(network), X.tolist(), Y.tolist()
-    output.say(f"Instruction set {INSTRUCTION_SET}, {counted(threads, 'thread')}.")
-    output.say(f"{len(X):,} digits, 64-32-10 sigmoid, squared loss, fixed step, float64...")
+    output.say(
+        f"Instruction set {INSTRUCTION_SET}, precision {network.dtype}, "
+        f"{counted(threads, 'thread')} for mlpcore and NumPy, and one for pure Python."
+    )
+    output.say(f"{len(X):,} digits, 64-32-10 sigmoid, squared loss, fixed step...")
 
     # Each gives the loss before every one of its steps.
     def in_python() -> Array:
@@ -69,6 +72,8 @@ def bench(
     records = [
         {
             "implementation": name,
+            "precision": network.dtype.name,
+            "threads": 1 if name == "pure Python" else threads,
             "iterations": len(losses),
             "ms_per_iteration": 1000 * seconds,
             "ratio_to_mlpcore": seconds / core_seconds,
@@ -77,7 +82,11 @@ def bench(
     ]
     output.table(records)
     output.document(
-        instruction_set=INSTRUCTION_SET, threads=threads, loss_difference=difference, runs=records
+        instruction_set=INSTRUCTION_SET,
+        precision=network.dtype.name,
+        threads=threads,
+        loss_difference=difference,
+        runs=records,
     )
 
 

@@ -12,9 +12,12 @@ from typer import Option
 from mlpcore._base.arrays import Array
 from mlpcore._base.machine import thread_count
 from mlpcore._engine.method import Method
-from mlpcore.cli.dataset import Dataset, Question, Task
+from mlpcore.cli.dataset import Dataset
+from mlpcore.cli.holdout import hold_out
 from mlpcore.cli.options import DataFile, Holdout, PlotFile, Threads
 from mlpcore.cli.output import Output, warn
+from mlpcore.cli.overview import introduce
+from mlpcore.cli.question import Question, Task
 from mlpcore.cli.reading import Frame, Reading
 from mlpcore.cli.saved import describe_networks
 from mlpcore.cli.settings import ModelFlags, parse_setting, table_flag
@@ -64,36 +67,48 @@ def compare(
     stop, chosen = Stop(iterations=iterations, seconds=seconds), _chosen(direction, step)
 
     from mlpcore.cli.pictures import check_picture_path, save_loss_curves
-    from mlpcore.cli.scores import score
+    from mlpcore.cli.scores import Answers, score
 
     check_picture_path(out, data)
     dataset = Dataset.read(data, question, reading)
-    held = dataset.held_out(holdout, seed)
+    held = hold_out(dataset, holdout, seed).rows
     rows, known = dataset.X[~held], dataset.y[~held]
+    weights, answers = dataset.weights_of(~held), Answers(dataset.y[held], dataset.weights_of(held))
     classifies = dataset.task is Task.classification
     start = _untrained(rows, known, classifies, parameters)
     [network] = start.networks
     X = start.encoding.rows(start.schema.table(rows)).to_array(False, thread_count(threads))
-    Y = start.target.encode(known if classifies else known[:, None])
+    Y = start.target.encode(known if classifies else known.reshape(len(known), -1))
     loss = "cross_entropy" if classifies and not squared else "squared"
     metric = "accuracy" if classifies else "rmse"
     entrants = chosen or _all(loss == "squared" and len(network.parameters) <= _LM_PARAMETERS)
     for way, rule in entrants.values():  # so that the last is not refused after the others ran
         Method.checked(network.layout, way, rule, loss, "mean", 0.0, None)
 
-    facts = dataset.introduce(output)
+    facts = introduce(dataset, output)
     output.say(f"Racing on {len(known):,} rows, from {describe_networks([network])}...")
     results, records = {}, []
     for label, (way, rule) in entrants.items():
         began = time.perf_counter()
         with warnings.catch_warnings(action="ignore", category=DivergenceWarning):  # in the table
             result = results[label] = train(
-                network, X, Y, direction=way, step=rule, loss=loss, stop=stop, threads=threads
+                network,
+                X,
+                Y,
+                sample_weight=weights,
+                direction=way,
+                step=rule,
+                loss=loss,
+                stop=stop,
+                threads=threads,
             )
         elapsed, value = time.perf_counter() - began, math.nan
         if held.any():
             model = replace(start, networks=(result.network,))
-            value = score(model, dataset.X[held], dataset.y[held], known, threads).model[metric]
+            scores = score(
+                model, dataset.X[held], answers, Answers(known), dataset.targets, threads
+            )
+            value = scores.model[metric]
         records.append(
             {
                 "method": label,
@@ -106,7 +121,7 @@ def compare(
         )
     records.sort(key=lambda record: results[str(record["method"])].loss)
     output.table(records)
-    save_loss_curves(results, f"Training loss for {dataset.target}", out)
+    save_loss_curves(results, f"Training loss for {', '.join(dataset.targets)}", out)
     output.say(f"Saved the loss curves to {out}.")
     starting_loss = next(iter(results.values())).history.loss[0]
     output.document(**facts, starting_loss=starting_loss, methods=records, plot=out)
@@ -147,7 +162,8 @@ def _untrained(X: Frame, y: Array, classifies: bool, parameters: dict[str, Any])
     if classifies:
         target = Target.of_labels(y).with_one_output_for_two_classes()
     else:
-        target = Target.of_values(1).standardized(y[:, None], None, "squared")
+        values = y.reshape(len(y), -1)
+        target = Target.of_values(values.shape[1]).standardized(values, None, "squared")
     sizes = [len(encoding.source), *parameters["hidden_layer_sizes"], target.outputs]
     output, _ = target.output_and_loss(None)
     network = Network(sizes, parameters["activation"], output, seed=parameters["random_state"])

@@ -5,9 +5,16 @@ from typing import Annotated
 import numpy as np
 from typer import Option
 
-from mlpcore.cli.options import DataFile, ModelFile, Threads
+from mlpcore.cli.classes import Decision
+from mlpcore.cli.options import DataFile, ModelFile, Threads, WeightColumn
 from mlpcore.cli.output import Output, counted
-from mlpcore.cli.reading import Reading, refuse_infinity, rows_with_targets
+from mlpcore.cli.reading import (
+    Reading,
+    marks_as_text,
+    refuse_infinity,
+    row_weights,
+    rows_with_targets,
+)
 from mlpcore.cli.saved import Saved
 from mlpcore.predictor import Predictor
 
@@ -19,6 +26,7 @@ def evaluate(
     data: DataFile,
     reading: Reading,
     output: Output,
+    decision: Decision,
     target: Annotated[
         list[str] | None,
         Option(
@@ -27,42 +35,57 @@ def evaluate(
             help="The column of answers. Repeats, for a model with several outputs.",
         ),
     ] = None,
+    weight: WeightColumn = None,
     threads: Threads = None,
 ) -> None:
     """Score a saved model on a table, beside a trivial baseline."""
-    saved = Saved.load(model)
-    if not target and "target" not in saved.notes:
+    saved, positive = Saved.load(model).deciding(decision)
+    if not (names := target or saved.targets):
         raise ValueError(f"{model} does not record its target's name; give it with --target")
-    names, outputs = target or [saved.notes["target"]], saved.networks[0].sizes[-1]
+    if sorted(names) == sorted(saved.targets):
+        names = saved.targets
+    outputs = saved.networks[0].sizes[-1]
     # One column for a bare network's several outputs holds the number of the right output.
     has_classes = saved.task == "classification" or (not saved.task and len(names) == 1 < outputs)
     if len(set(names)) != (needed := 1 if has_classes else outputs):
         raise ValueError(f"{model} needs {counted(needed, '--target column')}, got {names}")
 
     from mlpcore.cli.new_rows import read_new_rows
-    from mlpcore.cli.scores import score, score_classes, score_values
+    from mlpcore.cli.scores import Answers, score, score_classes, score_values
 
-    types = dict.fromkeys(names, _target_type(saved))
-    X, answers = read_new_rows(data, saved, reading, types, "--target")
-    refuse_infinity(data, answers)
-    present = rows_with_targets(data, answers)
-    X, y = X[present], answers[present].to_numpy(None if has_classes else np.float64)
+    if weight in names:
+        raise ValueError(f"{weight!r} cannot be both the target and the weight")
+    types = dict(zip(names, _target_types(saved, len(names)), strict=True))
+    weighing = {weight: "number"} if weight else {}
+    X, file, found = read_new_rows(
+        data, saved, reading, types | weighing, "--target or --weight" if weight else "--target"
+    )
+    targets = file.frame[found[: len(names)]].copy()
+    if isinstance(saved.model, Predictor) and has_classes and types[names[0]] == "text":
+        classes = set(saved.model.classes_.tolist())  # of which one may be called NA
+        targets[found[0]] = marks_as_text(file, found[0], classes.__contains__)
+    refuse_infinity(data, targets)
+    present = rows_with_targets(data, targets, file)
+    X, y = X[present], targets[present].to_numpy(None if has_classes else np.float64)
+    y = y[:, 0] if len(names) == 1 else y
+    answers = Answers(y, row_weights(data, file.frame[found[-1]][present]) if weight else None)
     if isinstance(saved.model, Predictor):
-        scores = score(saved.model, X, y, y, threads)
+        scores = score(saved.model, X, answers, answers, names, threads, positive)
     else:
         values = saved.model.predict(X.to_numpy(), threads)
         if has_classes:
             shares = values.clip(np.finfo(values.dtype).tiny)
-            scores = score_classes(np.arange(outputs), shares / shares.sum(1)[:, None], y, y)
+            shares /= shares.sum(1)[:, None]
+            scores = score_classes(np.arange(outputs), shares, answers, answers)
         else:
-            scores = score_values(values, y, y)
-    output.document(**scores.show(output), dropped_rows=len(answers) - len(y))
+            scores = score_values(values, answers, answers, names)
+    output.document(**scores.show(output), dropped_rows=len(targets) - len(y))
 
 
-def _target_type(saved: Saved) -> str:
-    if "target_type" in saved.notes:
-        return saved.notes["target_type"]
+def _target_types(saved: Saved, count: int) -> list[str]:
+    if "target_types" in saved.notes:
+        return saved.notes["target_types"]
     if not isinstance(saved.model, Predictor) or saved.task != "classification":
-        return "number"
+        return ["number"] * count
     kinds = {"b": "boolean", "O": "text", "U": "text", "M": "date"}
-    return kinds.get(saved.model.classes_.dtype.kind, "number")
+    return [kinds.get(saved.model.classes_.dtype.kind, "number")]

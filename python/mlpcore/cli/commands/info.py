@@ -3,7 +3,7 @@
 from typing import Any
 
 from mlpcore.cli.options import ModelFile
-from mlpcore.cli.output import Output, heading, listed, shown
+from mlpcore.cli.output import Output, heading, listed, one_or_all, shown
 from mlpcore.cli.saved import Saved, describe_networks
 from mlpcore.predictor import Predictor
 
@@ -14,11 +14,15 @@ def info(model: ModelFile, output: Output) -> None:
     """Describe a saved model: its task, networks, columns and training."""
     saved = Saved.load(model)
     notes, columns = saved.notes, saved.schema.columns
-    classes, settings, stop_message = None, {}, None
+    classes, settings, stop_message, threshold = None, {}, None, None
     if isinstance(predictor := saved.model, Predictor):
         classes = None if predictor.target.classes is None else predictor.classes_.tolist()
         settings = {name: value for name, value in predictor.settings.items() if _is_set(value)}
         stop_message = predictor.report.get("stop_message_")
+        if classes and predictor.target.threshold != 0.5:
+            positive, for_second = notes.get("positive", 1), predictor.target.threshold
+            cut = round(for_second if positive else 1 - for_second, 12)
+            threshold = {"class": classes[positive], "above": cut}
     scores = notes.get("scores")
     metrics = scores["model"] if scores else {}
     by_name = saved.schema.named and notes.get("header", True)
@@ -26,8 +30,9 @@ def info(model: ModelFile, output: Output) -> None:
     lines = {
         "Model": describe_networks(saved.networks),
         "Task": saved.task or f"none; a bare network with {saved.networks[0].output} outputs",
-        "Target": notes.get("target"),
+        "Target": ", ".join(saved.targets),
         "Classes": classes and listed(classes, 20),
+        "Threshold": threshold and "{class!r} above {above:g}".format_map(threshold),
         "Settings": ", ".join(f"{name}={value!r}" for name, value in settings.items()),
         "Training rows": notes.get("trained_rows"),
         "Training": stop_message,
@@ -43,8 +48,9 @@ def info(model: ModelFile, output: Output) -> None:
         output.table([record | {"categories": listed(record["categories"])} for record in records])
     output.document(
         task=saved.task,
-        target=notes.get("target"),
+        target=one_or_all(saved.targets),
         classes=classes,
+        threshold=threshold,
         named=saved.schema.named,
         columns=records,
         networks=[

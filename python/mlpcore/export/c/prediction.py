@@ -114,6 +114,13 @@ def _decision(name: str, model: Predictor) -> Function:
             f"Writes 1 or 0 for each of the {name.upper()}_OUTPUTS labels: whether the row has it.",
             fill(_GET_PROBABILITIES + _THRESHOLD, name=name, NAME=name.upper()),
         )
+    if (threshold := model.target.threshold) != 0.5:
+        return Function(
+            f"long {name}_predict(const double *row)",
+            f"The class of one row: 1 if its probability is above {threshold:g}, and otherwise 0.",
+            fill(_GET_PROBABILITIES, name=name, NAME=name.upper())
+            + f"return probabilities[1] > {DOUBLE.literal(threshold)};\n",
+        )
     return Function(
         f"long {name}_predict(const double *row)",
         "The index of the likeliest class for one row.",

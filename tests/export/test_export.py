@@ -10,15 +10,19 @@ import sys
 import warnings
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 import onnx
 import pandas as pd
+import polars as pl
+import pyarrow.csv
 import pytest
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 import mlpcore
-from mlpcore import MLPClassifier, MLPRegressor, Network, Predictor, export_c, export_onnx
+from mlpcore import MLPClassifier, MLPRegressor, Network, Predictor, export_c, export_onnx, load
+from mlpcore.cli import main
 from mlpcore.export.activations import ACTIVATIONS
 from mlpcore.export.onnx import model as onnx_model
 from mlpcore.files import as_model
@@ -497,3 +501,23 @@ def test_look_ups_curves_and_a_trend(check, tmp_path):
     loaded = mlpcore.load(tmp_path / "model")
     assert np.array_equal(loaded.predict(X), model.predict(X))
     check(loaded, X, 1e-12)
+
+
+@pytest.mark.parametrize("flags", ["--layers 4", ""], ids=["plain", "default"])
+def test_a_model_of_the_command_line_answers_alike_by_every_way_in(check, flags, tmp_path, rng):
+    jobs = {" Private": 0, " State  ": 10, " None": 20, " ?": 30}
+    zips, ages = {"02134": 0, "10001": 5}, {"20": 0, "40": 1, "-999": 50}
+    lines = [
+        f"{job},{code},{age},{jobs[job] + zips[code] + ages[age] + rng.random()}\n"
+        for job, code, age in product(jobs, zips, ages)
+    ]
+    data, saved, answers = (tmp_path / name for name in ("pay.csv", "model", "answers.csv"))
+    data.write_text("job,zip,age,pay\n" + "".join(lines))
+    options = ["--target", "pay", "--missing", "-999", "--holdout", "0", *flags.split()]
+    assert main(["train", str(data), "--out", str(saved), *options]) == 0
+    assert main(["predict", str(saved), str(data), "--out", str(answers)]) == 0
+    model, expected = load(saved), pd.read_csv(answers).iloc[:, -1]
+    assert np.corrcoef(expected, pd.read_csv(data)["pay"])[0, 1] > 0.95
+    for read in (pd.read_csv, pl.read_csv, pyarrow.csv.read_csv):
+        assert model.predict(read(data)) == pytest.approx(expected, abs=1e-4)
+    check(model, pd.read_csv(data, dtype={"zip": str})[["job", "zip", "age"]])

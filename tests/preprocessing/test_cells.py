@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -31,6 +32,7 @@ def categories(values):
         ([7, 12], ["7.0", " 12"]),
         (["02134", "10001"], [2134.0, 10001.0]),
         (["038.9", "1.50"], [38.9, 1.5]),
+        (["10:00", "11:30"], [datetime.time(10), datetime.time(11, 30)]),
         ([2**60, 2**60 + 1], [2**60, 2**60 + 1]),
         ([" Private", "State  "], ["Private\t", "\u00a0State"]),
         (["Zu\u0308rich", "New\u00a0York"], ["Zürich", "New York"]),
@@ -94,3 +96,12 @@ def test_a_category_that_pandas_reads_as_a_gap():
     written = {"veneer": ["None", "Stone", "Brick"], "gappy": ["None", "Stone", ""]}
     frame = pd.read_csv(io.StringIO("veneer,gappy\nNone,None\nStone,Stone\nBrick,\n"))
     assert_array_equal(fit_schema(written).table(frame), [[1, np.nan], [2, 1], [0, np.nan]])
+
+
+def test_codes_too_long_for_int64():
+    codes = [10**21, 10**21 + 1]
+    schema = fit_schema(categories(list(map(str, codes))))
+    assert schema.table(pl.DataFrame({"c": pl.Series(codes, dtype=pl.Int128)})).tolist() == [
+        [0],
+        [1],
+    ]

@@ -72,13 +72,15 @@ def spelling(value: Any) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\u00a0", " ")
 
 
-def value_of(text: str) -> int | float | datetime.datetime | None:
-    """The number, truth value or date that a reader such as pandas makes of this text, if any."""
+def value_of(text: str) -> int | float | datetime.datetime | datetime.time | None:
+    """The number, truth value, date or time that a table reader makes of this text, if any."""
     if number := _DECIMAL.fullmatch(text):
         return int(text) if number[1] else float(text)
     if text.lower() in ("true", "false"):
         return _TRUTHS[text.lower()]
     try:
+        if text[2:3] == ":":
+            return datetime.time.fromisoformat(text)
         return _in_utc(datetime.datetime.fromisoformat(text)) if _ISO_DATE.match(text) else None
     except ValueError:
         return None

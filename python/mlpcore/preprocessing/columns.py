@@ -44,9 +44,13 @@ class Column:
             return column.spread(self.codes(column.distinct, marks), self._gap_code)
         try:
             return cells.numbers(values, self.kind, marks)
-        except (TypeError, ValueError) as error:
-            kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(f"column {self.name!r} must hold {self.kind}s: {error}") from None
+        except TypeError as error:
+            raise TypeError(f"column {self.name!r} must hold {self.kind}s: {error}") from None
+        except ValueError as error:
+            raise ValueError(
+                f"column {self.name!r} must hold {self.kind}s: {error}; mlpcore.tables.read_table "
+                "reads a file's numbers and dates as the commands do"
+            ) from None
 
     def codes(self, values: list[Any], marks: Collection[str] = ()) -> list[float]:
         """Each value's place among the categories, or −1 if it has none, or NaN if it is a gap."""

@@ -79,6 +79,8 @@ def column(table: Any, label: Any) -> Cells:
     if dtype == nw.Unknown and series.null_count() < len(series):
         # Such as a period, which only pandas tells from the integer that it is stored as.
         return np.asarray(series.to_frame().to_pandas().iloc[:, 0])
+    if dtype in (nw.Int128, nw.UInt128):  # long codes, for which NumPy has no type
+        return np.array(series.to_list(), object)
     if dtype not in (nw.String, nw.Categorical, nw.Enum):
         return np.asarray(series.to_numpy())
     if factorize := getattr(series.to_native(), "factorize", None):  # six times as fast, in pandas

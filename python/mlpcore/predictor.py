@@ -241,7 +241,7 @@ class Predictor:
                 return compute(table)
             return np.concatenate([compute(table[at : at + step]) for at in range(0, rows, step)])
         except _core.BadData:
-            self.schema.explain(table)
+            self.schema.explain(table, self.encoding.takes_gaps)
             raise
 
     def _members_for(self, table: Any) -> list[tuple[Network, float]]:

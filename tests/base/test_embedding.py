@@ -2,7 +2,6 @@
 
 import os
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
@@ -114,22 +113,17 @@ def test_an_interrupted_estimator_keeps_its_weights(run_python, settings):
     assert run_python(PRELUDE + script) == "interrupted True"
 
 
-def test_other_threads_run_during_one_call(rng):
-    ticks, done = [], threading.Event()
-
-    def tick():
-        while not done.wait(0.001):
-            ticks.append(0)
-
-    timer = threading.Thread(target=tick)
-    network, X = Network([100, 1000, 1000, 1]), rng.normal(size=(4000, 100))
-    timer.start()
-    before = len(ticks)
-    network.predict(X, threads=1)
-    during = len(ticks) - before
-    done.set()
-    timer.join()
-    assert during > 3  # holding the GIL would allow one on each side at most
+def test_other_threads_run_during_one_call(run_python):
+    script = """
+        network, rows = Network([16, 3000, 3000, 1]), np.broadcast_to(X[0], (10**7, 16))
+        thread = threading.Thread(target=network.predict, args=(rows, 1), daemon=True)
+        before = time.process_time()
+        thread.start()
+        while time.process_time() < before + 0.2:  # only the one call uses that much
+            time.sleep(0.01)
+        print(thread.is_alive())
+    """
+    assert run_python(PRELUDE + script) == "True"
 
 
 def test_threads_train_and_predict_at_once(rng):

@@ -79,7 +79,7 @@ def test_training_goes_on_from_their_weights(solver):
 
 @pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
 def test_a_gap_is_refused_as_it_is_there(form):
-    with pytest.raises(ValueError, match="NaN"):
+    with pytest.raises(ValueError, match="X has NaN, but"):
         from_sklearn(regressor().fit(X, X[:, 0])).predict(form(np.array([[1, np.nan, 2]])))
 
 

@@ -61,17 +61,18 @@ class Method(NamedTuple):
 
     @property
     def scheduled(self) -> bool:
-        return bool(_scheduled(self.step, self.direction))
+        return _has_schedule(self.step) or _has_schedule(self.direction)
 
     def for_core(self, layout: Layout, seed: int, horizon: float) -> _core.Method:
         numbers = {name: value or 0 for name, value in vars(self.direction).items()}
-        numbers.pop("schedule", None)
         rule: dict[str, Any] = vars(self.step)
         rates = []
         if isinstance(self.step, Fixed):
-            holder = (_scheduled(self.step, self.direction) or [self.step])[0]
-            shape = SCHEDULES.index(holder.schedule)
-            rule = {"schedule": shape, "warmup": holder.warmup, "horizon": horizon}
+            # Adam's schedule is another way to write that of Fixed.
+            schedule, warmup = numbers.pop("schedule", "constant"), numbers.get("warmup")
+            if schedule == "constant":
+                schedule, warmup = self.step.schedule, self.step.warmup
+            rule = {"schedule": SCHEDULES.index(schedule), "warmup": warmup, "horizon": horizon}
             rates = self.step.block_rates(layout)
         return _core.Method(
             self.direction.name,
@@ -127,9 +128,8 @@ def is_summed(reduction: Any) -> bool:
     return checks.choice("reduction", reduction, ("mean", "sum")) == "sum"
 
 
-def _scheduled(*settings: Any) -> list[Any]:
-    """Those that have a rate schedule. Adam's is another way to write that of `Fixed`."""
-    return [each for each in settings if getattr(each, "schedule", "constant") != "constant"]
+def _has_schedule(settings: Direction | StepRule) -> bool:
+    return getattr(settings, "schedule", "constant") != "constant"
 
 
 def _step_for(direction: Direction, step: Any, batch_size: int) -> StepRule:
@@ -162,6 +162,6 @@ def _step_for(direction: Direction, step: Any, batch_size: int) -> StepRule:
             f"the {given} step rule compares losses over all rows, so it cannot be used with "
             f"batch_size={batch_size}; use Fixed"
         )
-    if len(_scheduled(rule, direction)) > 1:
+    if _has_schedule(rule) and _has_schedule(direction):
         raise ValueError("Adam and Fixed both have a schedule; give it to Fixed alone")
     return rule

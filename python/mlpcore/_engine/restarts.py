@@ -142,6 +142,9 @@ class Training:
                 raise
             return False
 
+        if not self.restarts:
+            self._best = ((), run, result)
+            return False
         summary = result.runs[0]
         score = summary.validation_loss if self.validation else summary.loss
         won = result.reason is Reason.LOSS

@@ -148,7 +148,7 @@ class Problem(NamedTuple):
                 if not is_sparse(table) and math.prod(inputs.shape) <= 2 * COPY_LIMIT:
                     inputs = _core.Rows(inputs.to_array(dtype == "float32", threads), None)
             except _core.BadData:
-                schema.explain(table)
+                schema.explain(table, encoding.takes_gaps)
                 raise
             return Data(inputs, targets, rows.weights)
 

@@ -76,6 +76,11 @@ class Encoding:
         in_order = np.array_equal(self.source, np.arange(self.columns))
         return in_order and not (self.squash or self.kind.any() or self.center.any())
 
+    @property
+    def takes_gaps(self) -> bool:
+        """False for a model from another library, whose `fill` is NaN."""
+        return not np.isnan(self.fill).any()
+
     def rows(self, table: Any) -> _core.Rows:
         """The inputs. Those of a dense table are computed as they are read."""
         if not is_sparse(table):

@@ -103,9 +103,11 @@ class Schema:
                     )
                     warnings.warn(message, UnknownCategoryWarning, stacklevel=2)
 
-    def explain(self, table: Any) -> None:
+    def explain(self, table: Any, takes_gaps: bool = True) -> None:
         """Raise for the value of a table of numbers that made the networks' inputs overflow."""
-        advice = "which is too large; NaN marks a missing value"
+        advice = "which is too large" + "; NaN marks a missing value" * takes_gaps
+        if not takes_gaps and np.isnan(table.tocsr().data if is_sparse(table) else table).any():
+            raise ValueError("X has NaN, but this model has no value to fill a gap with") from None
         if is_sparse(table):
             largest = np.nanmax(abs(table.tocsr().data))
             raise ValueError(f"X holds {largest} (infinity or the like), {advice}") from None

@@ -158,6 +158,13 @@ def test_kept_columns_are_copied_as_written():
     assert document(command)["predictions"]["long"] == [cell or None for cell in kept["long"]]
 
 
+def test_a_column_that_was_empty_in_training_has_no_effect():
+    flats().assign(note="NA").to_csv("t.csv", index=False)
+    flats().assign(note="sunny").to_csv("new.csv", index=False)
+    ok(f"train t.csv --target price {QUICK} --out m")
+    assert ok("predict m new.csv") == ok("predict m t.csv")
+
+
 def test_a_class_called_na():
     table = noise().assign(y=lambda t: np.where(t["a"] > 0, "NA", np.where(t["b"] > 0, "EU", "AS")))
     table.loc[0, "y"] = ""

@@ -262,7 +262,7 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch):
 
 
 def test_a_warning_takes_one_line():
-    [line] = ok(f"{PRICE} --layers 4 --max-iter 2 --no-refit").err.splitlines()
+    [line] = ok(f"{PRICE} --layers 4 --max-iter 2").err.splitlines()
     assert line.startswith("warning: Stopped after 2 iterations")
 
 

@@ -4,6 +4,7 @@ import io
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from typing import Annotated
 
 import typer
@@ -43,7 +44,8 @@ def run(arguments: Sequence[str]) -> int:
     with warnings.catch_warnings():
         warnings.simplefilter("default", UserWarning)
         warnings.simplefilter("ignore", UnknownCategoryWarning)  # the commands count them all
-        warnings.showwarning = lambda message, *_, **__: warn(str(message))
+        warn_once = cache(warn)  # both of train's fits may give the same warning
+        warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
         try:
             return app(list(arguments) or ["--help"], "mlpcore", standalone_mode=False) or 0
         except typer.TyperException as error:

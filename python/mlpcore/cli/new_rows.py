@@ -21,7 +21,7 @@ from mlpcore.cli.reading import (
 from mlpcore.cli.saved import Saved
 from mlpcore.network import Network
 from mlpcore.predictor import Predictor
-from mlpcore.preprocessing import FeatureKind
+from mlpcore.preprocessing import Column, FeatureKind
 from mlpcore.preprocessing.kinds import stored_kind
 from mlpcore.tables import match_columns
 from mlpcore.tables.cells import MISSING
@@ -45,7 +45,7 @@ def read_new_rows(
         names[trained_as[name]] if name in trained_as else name: kind
         for name, kind in extras.items()
     }
-    inputs = {names[column.name]: column.kind for column in saved.schema.columns}
+    inputs = {names[column.name]: _read_as(column) for column in saved.schema.columns}
     unused = dict.fromkeys(names.values(), "text")  # as text, no cell is a fault
 
     file = reading.read(path, unused | further | inputs)
@@ -63,9 +63,14 @@ def read_new_rows(
         if (marks := MISSING.intersection(column.categories)) and X[column.name].hasnans:
             X[column.name] = marks_as_text(file, name, marks.__contains__)
     _check_cells(path, X, saved)
-    booleans = [column.name for column in saved.schema.columns if column.kind == "boolean"]
+    booleans = [column.name for column in saved.schema.columns if _read_as(column) == "boolean"]
     X = X.astype(dict.fromkeys(booleans, "float64"))
     return NewRows(X, file, find_columns(path, table, further, asker))
+
+
+def _read_as(column: Column) -> str:
+    """A column that was empty in training has no effect, so it may hold anything."""
+    return "text" if column.empty else column.kind
 
 
 def _as_in_training(reading: Reading, saved: Saved) -> Reading:
@@ -136,7 +141,7 @@ def _in_order(
 def _check_cells(path: Path, X: Frame, saved: Saved) -> None:
     refuse_infinity(path, X)
     for column in saved.schema.columns:
-        if stored_kind(X[column.name]) != column.kind:
+        if stored_kind(X[column.name]) != _read_as(column):
             raise ValueError(
                 f"--types cannot change {column.name!r}, which was {column.kind} in training"
             )
@@ -149,7 +154,8 @@ def _report_gaps(path: Path, X: Frame, saved: Saved) -> None:
     if isinstance(saved.model, Predictor):
         encoding = saved.model.encoding
         had_gaps = X.columns[encoding.source[encoding.kind == FeatureKind.MISSING]]
-        gaps = gaps.drop(columns=had_gaps)
+        were_empty = [column.name for column in saved.schema.columns if column.empty]
+        gaps = gaps.drop(columns=[*had_gaps, *were_empty])
     if (rows := gaps.any(axis=1)).any():
         found = (
             f"values of {listed(list(gaps.columns[gaps.any()]))} are missing in "
@@ -162,7 +168,7 @@ def _report_gaps(path: Path, X: Frame, saved: Saved) -> None:
 
 def _report_new_categories(X: Frame, saved: Saved) -> None:
     for column in saved.schema.columns:
-        if column.categories:
+        if column.categories and not column.ids:
             cells = X[column.name]
             distinct = cells.dropna().unique()
             is_new = np.array(column.codes(list(distinct))) == -1

@@ -46,7 +46,8 @@ def _part_of_table(leading: list[str], body: bytes, options: Options) -> list[st
         return found[0] if found else Row(0, [])
 
     def is_a_row(line: str) -> bool:
-        return not _SPACED_MARK.match(line) and len(split(line).cells) == width
+        cells = split(line).cells
+        return len(cells) == width and not _SPACED_MARK.match(line) and " " not in cells[0]
 
     if kept := list(takewhile(is_a_row, reversed(leading))):
         return kept[::-1]

@@ -65,9 +65,10 @@ def _refuse_unsplit_columns(head: bytes) -> None:
     if " " not in first or len(rest) < 2:
         return
     is_padded = 2 * sum("  " in line for line in rest) >= len(rest)
-    ends = [line.split() for line in rest]
-    ends_in_numbers = all(is_number(words[-1]) and not all(map(is_value, words)) for words in ends)
-    if is_padded or ends_in_numbers:
+    split = [line.split() for line in rest]
+    has_numbers = any(all(is_number(words[end]) for words in split) for end in (0, -1))
+    has_words = any(not is_value(word) for words in split for word in words)
+    if is_padded or (has_numbers and has_words):
         raise TableError(
             "the columns seem to be separated by spaces, but some cells hold a space or are "
             "empty; put those in quotes, or leave two spaces between columns; "

@@ -124,8 +124,11 @@ def _holds_codes(column: Column, probe: Cells) -> bool:
         lettered = column.cells.filter(matches(column.cells, numbers.LETTERED_CODE))
         if len(pc.unique(lettered)) > _KINDS_OF_STRAYS:
             return True
-    has_points = count(pc.match_substring(probe, "."))
-    is_code = matches(column.cells, numbers.DOTTED_CODE if has_points else numbers.CODE)
+    form = numbers.CODE
+    if count(pc.match_substring(probe, ".")):
+        has_words = count(matches(probe, rf"[\d.]+|{numbers.LETTERED_CODE}")) < len(probe)
+        form = numbers.DOTTED_CODE if has_words else rf"0\d+|{numbers.DOTTED_CODE}"
+    is_code = matches(column.cells, form)
     codes = count(is_code)
     lengths = pc.unique(pc.binary_length(probe))
     if 0 < codes < _RARE_CODES * len(probe) and len(lengths) > 1:

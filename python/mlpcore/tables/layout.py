@@ -42,7 +42,7 @@ def find_layout(rows: Sequence[Row], options: Options, unit: str) -> tuple[list[
     if is_second_header(first, rest, value_columns, options):
         raise TableError(
             f"{unit}s {first.number} and {rest[0].number} both look like headers "
-            f"({rest[0].cells[:5]}); delete the one that holds units or notes, "
+            f"({list(filter(None, rest[0].cells))[:5]}); delete the one that holds units or notes, "
             f"or pass over the upper one with {option('skip_rows')}"
         )
     return ["" if is_filler(cell) else tidy(cell) for cell in first.cells], rest

@@ -78,7 +78,8 @@ def ragged(row: Row, width: int) -> TableError:
     """Make the error for a row with too few or too many fields."""
     return TableError(
         f"line {row.number} has {len(row.cells)} field(s) where the table has {width}; "
-        f"repair or delete that line, or set {option('delimiter')} or {option('skip_rows')}"
+        "repair or delete that line, put quotes around a cell that holds the separator, "
+        f"or set {option('delimiter')} or {option('skip_rows')}"
     )
 
 

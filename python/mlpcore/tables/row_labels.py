@@ -2,6 +2,7 @@
 
 from itertools import islice, pairwise
 
+from .delimiters import SPACES
 from .errors import TableError
 from .layout import find_layout
 from .options import Options
@@ -32,10 +33,13 @@ def widen_header(data: bytes, rows: list[Row], delimiter: str, options: Options)
 
 
 def _fit_only_labels(body: list[Row], delimiter: str, options: Options) -> bool:
-    """Rule out the other causes of a short first line: a title, or unquoted decimal commas."""
+    """Rule out a title, and cells split by an unquoted decimal comma or space."""
     labels = [row.cells[0] for row in body]
-    if not find_value_columns(body, options.absent) or len(body[0].cells) < 3:
+    columns = find_value_columns(body, options.absent)
+    if len(body[0].cells) < 3 or not (columns or delimiter == "\t"):
         return False
+    if delimiter == SPACES and not {0, 1}.intersection(columns):
+        return False  # such as "New York" and "La Paz"
     if any(is_number(label) and not label.isdecimal() for label in labels):
         return False
     if delimiter != ",":

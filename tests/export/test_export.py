@@ -289,6 +289,17 @@ def test_labels_keep_their_values(check, classes):
     check(predictor([Column("a")], np.array(classes)), pd.DataFrame({"a": np.arange(-9.0, 9)}))
 
 
+def test_a_threshold_moves_the_labels(check):
+    network = Network.from_arrays([np.zeros((2, 2))], [[0.0, -1.0]], output="softmax")
+    model = predictor([Column("a")], np.array([3, 7]), {network: 1.0})
+    eager, X = (
+        replace(model, target=replace(model.target, threshold=0.2)),
+        pd.DataFrame({"a": [0.0]}),
+    )
+    assert (model.predict(X), eager.predict(X)) == (3, 7)
+    check(eager, X)
+
+
 def test_one_class_is_certain_even_where_its_sigmoid_vanishes(check):
     network = Network.from_arrays([np.zeros((2, 1))], [[-1e4]], output="sigmoid")
     check(predictor([Column("a")], np.array([7]), {network: 1.0}), pd.DataFrame({"a": [0.0]}))

@@ -25,7 +25,10 @@ def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
         )["encoding"]
         encoding = found if found and found != "ascii" else "utf-8"
     try:
-        text, codec = data.decode(encoding), codecs.lookup(encoding).name
+        codec = codecs.lookup(encoding).name
+        if codec == "utf-8" and data.isascii():  # spares a large file its copy as a string
+            return data, codec
+        text = data.decode(encoding)
         return (data if codec == "utf-8" else text.encode()).removeprefix(codecs.BOM_UTF8), codec
     except (LookupError, UnicodeError) as error:
         raise TableError(f"cannot read this as text ({error}); set {option('encoding')}") from None

@@ -3,6 +3,7 @@
 import datetime
 import tracemalloc
 from collections import namedtuple
+from contextlib import nullcontext
 
 import dask.dataframe as dd
 import numpy as np
@@ -50,7 +51,8 @@ FRAME, Y = make_frame()
 
 @pytest.fixture(scope="module", params=[{}, {"hidden_layer_sizes": 6}], ids=["default", "plain"])
 def model(request):
-    return MLPRegressor(random_state=0, **request.param).fit(FRAME[:300], Y[:300])
+    with nullcontext() if request.param else pytest.warns(UserWarning, match="Unused input.*'id'"):
+        return MLPRegressor(random_state=0, **request.param).fit(FRAME[:300], Y[:300])
 
 
 def test_every_kind_of_column_is_used(model):

@@ -8,7 +8,7 @@ import warnings
 from abc import ABC, abstractmethod
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any, Protocol, Self, TypeAlias
+from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -17,7 +17,7 @@ from sklearn.utils import check_array, check_random_state
 from mlpcore._base import checks
 from mlpcore._base.arrays import Array, digest, is_sparse
 from mlpcore._engine.examples import checked_weights, require_equal_rows
-from mlpcore.estimators._data import Problem, Sample
+from mlpcore.estimators._data import Sample
 from mlpcore.estimators._default.trainer import DefaultTrainer
 from mlpcore.estimators._fitted import FittedMLP
 from mlpcore.estimators._fitting import Fitting, Outcome
@@ -31,9 +31,10 @@ from mlpcore.preprocessing.splits import group_codes
 _SMALL_SPARSE_CELLS = 2**20  # 8 MB when dense, and then its columns can be centred
 
 Given: TypeAlias = tuple[Any, Any, Any]  # X, y and the weights
+_Prepared = TypeVar("_Prepared")
 
 
-class Trainer(Protocol):
+class Trainer(Protocol[_Prepared]):
     default_model: bool
 
     def prepare(
@@ -43,10 +44,16 @@ class Trainer(Protocol):
         target: Target,
         sample: Sample,
         validation: Sample | None,
-    ) -> Problem:
+    ) -> _Prepared:
         """Fit the scaling of the inputs and the target, and encode the rows."""
 
-    def train(self, fitting: Fitting, problem: Problem) -> Outcome: ...
+    def train(self, fitting: Fitting, problem: _Prepared, /) -> Outcome: ...
+
+    def salvage(self, fitting: Fitting, problem: _Prepared, /) -> Outcome | None:
+        """What an interrupted `train` had reached."""
+
+    def parts(self, problem: _Prepared, /) -> dict[str, Any]:
+        """The other fields of the `Predictor`, for the last outcome."""
 
 
 class BaseMLP(FittedMLP, ABC):
@@ -99,7 +106,7 @@ class BaseMLP(FittedMLP, ABC):
         parameters = self._parameters()
         incremental = one_pass or checks.flag("warm_start", self.warm_start)
         earlier: Predictor | None = self.__dict__.get("_predictor") if incremental else None
-        trainer: Trainer = DefaultTrainer(parameters)
+        trainer: Trainer[Any] = DefaultTrainer(parameters)
         if incremental or wants_plain(parameters):
             settings = PlainSettings(parameters, incremental, one_pass)
             trainer = PlainTrainer(settings, earlier, self._states if earlier else ())
@@ -116,13 +123,11 @@ class BaseMLP(FittedMLP, ABC):
             report = {**outcome.report, "default_model_": trainer.default_model}
             self._adopt(
                 Predictor(
-                    problem.schema,
-                    problem.encoding,
-                    networks,
-                    shares,
-                    problem.target,
-                    parameters,
-                    report,
+                    networks=networks,
+                    shares=shares,
+                    settings=parameters,
+                    report=report,
+                    **trainer.parts(problem),
                 )
             )
             self._states, self._seed = outcome.states, fitting.seed
@@ -139,7 +144,7 @@ class BaseMLP(FittedMLP, ABC):
             try:
                 outcome = trainer.train(fitting, problem)
             except KeyboardInterrupt:
-                if salvaged := fitting.salvage():
+                if salvaged := trainer.salvage(fitting, problem):
                     keep(salvaged)
                 raise
         keep(outcome)

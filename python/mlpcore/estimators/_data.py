@@ -123,8 +123,6 @@ class Problem(NamedTuple):
     validation: Data | None
     output: str
     loss: Any
-    graded: int = 0  # how many inputs, at the front, take more than two values
-    splitter: Splitter | None = None  # of `data`, for a trainer that makes folds
 
     @classmethod
     def encode(
@@ -140,8 +138,6 @@ class Problem(NamedTuple):
     ) -> Problem:
         def encoded(rows: Sample) -> Data:
             targets, table = np.ascontiguousarray(target.encode(rows.y), dtype), rows.table
-            if is_sparse(table) and not encoding.keeps_zeros:
-                table = table.toarray()
             try:
                 inputs = encoding.rows(table)
                 # A larger table is encoded again in each pass, so that it is never copied.

@@ -63,6 +63,9 @@ DOC = """A multilayer perceptron for {targets}.
         Any of `train`'s, or scikit-learn's name for it.
     class_weight : dict or "balanced", optional
         For the classifier: a factor on each class's rows. "balanced" makes all classes weigh alike.
+    effort : int, default 1
+        For the default model: about how many times the usual work to spend, on more networks with
+        varied settings, of which held-out rows pick a blend.
     max_iter : int, optional
         Epochs or iterations. Running out of them gives a ConvergenceWarning.
     max_time : float, optional
@@ -84,6 +87,10 @@ DOC = """A multilayer perceptron for {targets}.
         They work on encoded inputs and standardised targets.
     default_model_ : bool
         Whether they are the default model's. Its curves and counts are those of the first.
+    families_ : dict
+        The default model's share of each family of networks.
+    feature_importances_ : array of shape (columns,)
+        For the default model: each column's share of the error that shuffling held-out rows adds.
     coefs_, intercepts_ : lists of arrays
         A plain network's weights and biases, in the units of the data.
     n_features_in_ : int

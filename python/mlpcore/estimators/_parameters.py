@@ -45,6 +45,7 @@ class MLPParameters(BaseEstimator):  # type: ignore[misc]
     standardize: bool | None = None
     loss: Loss | None = None
     class_weight: dict[Any, float] | str | None = None
+    effort: int = 1
     max_iter: int | None = None
     max_time: float | None = None
     random_state: Any = None

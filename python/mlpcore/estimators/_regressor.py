@@ -25,6 +25,13 @@ class MLPRegressor(RegressorMixin, BaseMLP):  # type: ignore[misc]
         """Make one pass over these rows. The scaling stays that of the first call."""
         return self._fit((X, y, sample_weight), None, None, one_pass=True)
 
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+        """Bounds that hold this share of new targets, of shape (rows, 2) or (rows, outputs, 2).
+
+        They come from the default model's held-out errors, and are wider where those are larger.
+        """
+        return self.to_predictor().predict_interval(X, coverage, self._predict_threads())
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True

@@ -8,8 +8,6 @@ from mlpcore._base.arrays import Array, is_sparse, pieces
 from mlpcore.preprocessing.encoding import Encoding, FeatureKind
 from mlpcore.preprocessing.schema import Schema
 
-SQUASH = 3.0  # in quartile ranges: four standard deviations of a normal column
-_QUANTILE_CELLS = 2**22  # quantiles come from about this many cells
 _CACHED_CELLS = 2**16  # half a megabyte of float64, so that a piece stays in the L2 cache
 _MOST_CATEGORIES = 256  # of one column, since each is an input of the networks
 _FEW_CATEGORIES = 32  # up to here, even a category of one row gets an input
@@ -107,32 +105,8 @@ def standard_encoding(
             np.zeros_like(mean),
             1.0 - extent.empty,
             mean,
-            0,
         )
-    return _assemble(schema, table, extent, _numbers(schema), mean, scale, mean, 0)
-
-
-def robust_encoding(schema: Schema, table: Any) -> tuple[Encoding, int]:
-    """For the default model. Also gives how many inputs, at the front, have over two values."""
-    if is_sparse(table):
-        return _sparse_encoding(schema, table, True), 0
-    extent = _finite_extent(schema, table)
-    sample = table
-    if len(table) > (enough := max(2000, _QUANTILE_CELLS // table.shape[1])):
-        sample = table[np.sort(np.random.default_rng(0).integers(len(table), size=enough))]
-    sample = sample.astype(np.float64)
-    sample[0] = np.where(np.isnan(sample).all(axis=0), extent.lowest, sample[0])
-    quantiles = np.nanquantile if extent.has_missing.any() else np.quantile
-    low, median, high = quantiles(sample, [0.25, 0.5, 0.75], axis=0)
-    # A column that is mostly one value has no quartile range.
-    half_range = extent.highest / 2 - extent.lowest / 2
-    spread = np.where(high - low > 1e-300 + 1e-15 * abs(median), high - low, half_range)
-    scale = np.divide(1, spread, out=np.zeros_like(spread), where=extent.varies)
-    graded = ((sample > extent.lowest) & (sample < extent.highest)).any(axis=0)
-    numbers = [place for place in _numbers(schema) if extent.varies[place]]
-    numbers.sort(key=lambda place: not graded[place])
-    encoding = _assemble(schema, table, extent, numbers, median, scale, median, SQUASH)
-    return encoding, int(graded[numbers].sum())
+    return _assemble(schema, table, extent, _numbers(schema), mean, scale, mean)
 
 
 def _numbers(schema: Schema) -> list[int]:
@@ -182,7 +156,6 @@ def _assemble(
     center: Array,
     scale: Array,
     fill: Array,
-    squash: float,
 ) -> Encoding:
     """The numbers, then each column's categories and its flag for a missing cell."""
     features = [
@@ -207,5 +180,5 @@ def _assemble(
         center,
         scale,
         fill,
-        squash,
+        0.0,
     )

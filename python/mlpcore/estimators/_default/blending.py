@@ -1,8 +1,7 @@
 """What held-out rows say about trained networks: how to calibrate them, and how to weigh them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ from mlpcore.losses import Huber, Quantile
 from mlpcore.network import Network
 from mlpcore.training import loss_and_gradient
 
-_SHARE_STEPS = 10  # shares come in tenths: 66 blends of three families
+PROBABILITY_OUTPUTS = ("softmax", "sigmoid")
+_SHARE_STEPS = 20  # shares come in tenths: 66 blends of three families
 
 
 def without_output(network: Network) -> Network:
@@ -48,7 +48,12 @@ def fit_calibration(
     return float(best.x[0]), best.x[1:]
 
 
-def calibrated(network: Network, gain: float, shift: Array) -> Network:
+def probabilities(logits: Array, output: str) -> Array:
+    return np.asarray(special.softmax(logits, 1) if output == "softmax" else special.expit(logits))
+
+
+def rescaled(network: Network, gain: float, shift: Array | float) -> Network:
+    """With the last layer's sums multiplied by `gain`, and then shifted."""
     parameters = network.parameters.copy()
     weights, biases = network.layout.split(parameters)
     weights[-1] *= gain
@@ -59,19 +64,37 @@ def calibrated(network: Network, gain: float, shift: Array) -> Network:
 def best_shares(outputs: Sequence[Array], targets: Array, weights: Array, loss: Any) -> list[float]:
     """The blend of several predictions with the least loss, pulled towards even when rows are few.
 
-    Probabilities and counts are judged by squared error, which stays finite at a zero.
+    It adds whichever helps most, one at a time and with repeats, and keeps the best of these sums.
     """
-    robust = isinstance(loss, Huber | Quantile) or loss in ("absolute", "huber", "quantile")
-    judged_by = loss if robust else "squared"
+    blend_loss = _blend_loss(outputs, targets, weights, loss)
+
+    def score(picks: Array) -> float:
+        shares = picks / picks.sum()
+        return float(
+            np.log(max(blend_loss(shares), 1e-300)) + 10 / len(targets) * (shares**2).sum()
+        )
+
+    steps, sums = np.eye(len(outputs)), [np.zeros(len(outputs))]
+    for _ in range(_SHARE_STEPS):
+        sums.append(min(sums[-1] + steps, key=score))
+    best = min(sums[1:], key=score)
+    return [float(share) for share in best / best.sum()]
+
+
+def _blend_loss(
+    outputs: Sequence[Array], targets: Array, weights: Array, loss: Any
+) -> Callable[[Array], float]:
+    """Probabilities and counts are judged by squared error, which does not fear a zero."""
     X = np.column_stack([part.ravel() for part in outputs]).astype(np.float64)
     y = targets.ravel().astype(np.float64)
-    flat_weights = weights.repeat(targets.shape[1])
+    weights = (weights / weights.mean()).repeat(targets.shape[1])
+    if not (isinstance(loss, Huber | Quantile) or loss in ("absolute", "huber", "quantile")):
+        errors = (X - y[:, None]).T.copy()
+        products = np.einsum("ar,br->ab", errors * weights, errors)
+        return lambda shares: float(np.einsum("a,ab,b", shares, products, shares))
 
-    def score(shares: Array) -> float:
+    def robust(shares: Array) -> float:
         blend = Network.from_arrays([shares[:, None]], [[0.0]])  # so the core supplies the loss
-        value, *_ = loss_and_gradient(blend, X, y, judged_by, sample_weight=flat_weights, threads=1)
-        return float(np.log(value + 1e-300) + 10 / len(targets) * (shares**2).sum())
+        return loss_and_gradient(blend, X, y, loss, sample_weight=weights, threads=1)[0]
 
-    grid = product(range(_SHARE_STEPS + 1), repeat=len(outputs))
-    blends = (np.array(steps) / _SHARE_STEPS for steps in grid if sum(steps) == _SHARE_STEPS)
-    return [float(share) for share in min(blends, key=score)]
+    return robust

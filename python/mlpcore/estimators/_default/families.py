@@ -1,50 +1,49 @@
 """The kinds of network that the default model is made of.
 
-The constants were chosen on other splits of the benchmark's tables than the one that it reports.
+The constants were chosen on other splits of the benchmarks' tables than the one that they report.
 No single family was best everywhere, and their blend beat each one.
 """
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from mlpcore._base.arrays import Array
 from mlpcore._engine.method import Method, lm_row_work
 from mlpcore.directions import Adam
-from mlpcore.estimators._data import Problem
+from mlpcore.estimators._default.features import Features
+from mlpcore.estimators._default.folds import Fold
 from mlpcore.layout import Block, Layout
 from mlpcore.network import Network
 from mlpcore.steps import Fixed
 from mlpcore.stopping import Stop
 
-_MOST_WAVES = 256  # each is an input of the first layer, whose cost they would dominate
+_MOST_WAVES = 256
 _CHEAP_PARAMETERS = 25_000  # a larger network takes fewer and larger steps on a small table
-_LARGE = 8000  # from this many rows, networks are wider and see each row fewer times
+_LARGE = 8000  # from this many rows, a network sees each row fewer times
 _LM_WORK = 6e8  # multiply-adds in an iteration
-_MOST_SECOND_ORDER_INPUTS = 500  # with more, full-batch iterations would dominate the fit
+_LBFGS_ROWS = 10_000
 
 
 class Design(NamedTuple):
-    """How to make and train one family's networks for one problem."""
+    """How to train one network."""
 
-    name: str
-    layout: Layout
+    view: Array  # the places of its inputs
+    start: Network
     method: Method
     stop: Stop
     rows: int  # the most to train on
     work: float  # multiply-adds in an iteration
     enough_iterations: int = 0  # fewer than this and it has not converged
-    family: AdamFamily | None = None
 
-    def network(self, seed: int, output_bias: Array | float) -> Network:
-        if self.family:
-            generator = np.random.default_rng(seed)
-            return self.family.initial_network(self.layout, generator, output_bias)
-        return Network(self.layout.sizes, self.layout.activations, dtype="float32", seed=seed)
+
+class Aim(NamedTuple):
+    loss: Any
+    output_bias: Array | float  # gives the prior
 
 
 @dataclass(frozen=True)
@@ -57,36 +56,52 @@ class _BlockRates(Fixed):
 
 @dataclass(frozen=True)
 class AdamFamily:
-    """Two hidden layers after a learned scale for each input, and waves of these frequencies."""
+    """Hidden layers after a learned scale for each input, and waves of these frequencies."""
 
     name: str
     activation: str
-    frequencies: tuple[float, ...]
-    rate: float
-    scale_rate: float
-    epochs: int
+    hidden: tuple[int, ...]
+    epochs: float
     least_steps: int
+    rate: float = 0.1
+    scale_rate: float = 0.4
+    decay: float = 0.1
+    frequencies: tuple[float, ...] = ()
+    focus: float = 0.5  # the first scales are the inputs' relevance to this power
+    gain: float = 1.0  # and this is their mean size
+    most_inputs: int = 2048
+    by_value: bool = False  # whether it reads the means by a number's value
+    on_trend: bool = False  # whether it learns only what the line leaves
+    smoothing: float = 0.1  # of class labels; calibration takes its bias out again
 
-    def design(self, problem: Problem, rows: int) -> Design:
-        layout = self._layout(problem, rows)
+    def suits(self, features: Features) -> bool:
+        return not self.by_value or features.dense > features.usual
+
+    def design(self, features: Features, fold: Fold, aim: Aim, seed: int) -> Design:
+        rows = len(fold.training.chosen)
+        view = fold.best_inputs(
+            features.dense if self.by_value else features.usual, self.most_inputs
+        )
+        # Waves would make a network read the whole of a sparse tail.
+        graded = 0 if features.division.tail else int(view.searchsorted(features.graded))
+        waves = graded, min(len(self.frequencies), _MOST_WAVES // max(graded, 1))
+        sizes = [len(view), *self.hidden, features.target.outputs]
+        layout = Layout.checked(sizes, self.activation, features.output, 1, "float32", waves)
+
         count = layout.parameter_count
         least_batch = 8 if count < 4 * _CHEAP_PARAMETERS else 32
         batch = max(least_batch, min(rows // 8, 128), min(rows // 200, 1024))
-        adam = Adam(beta2=0.95, weight_decay=0.22, schedule="linear")
-        method = Method.checked(layout, adam, self._rates(layout), problem.loss, "mean", 0, batch)
+        batch = batch if batch <= 16 else 16 * round(batch / 16)  # whole vectors
+        adam = Adam(beta2=0.95, weight_decay=self.decay)
+        method = Method.checked(layout, adam, self._rates(layout), aim.loss, "mean", 0, batch)
 
-        share_of_epochs = 1 if rows < _LARGE else 0.7 * (_LARGE / rows) ** 0.65
-        enough = math.ceil(self.epochs * share_of_epochs)
+        enough = math.ceil(self.epochs * min(1, (_LARGE / rows) ** 0.65))
         least_steps = int(self.least_steps * min(1, _CHEAP_PARAMETERS / count))
-        epochs = max(enough, least_steps // math.ceil(rows / batch))
-        stop = Stop(gradient=None, iterations=epochs)
-        return Design(self.name, layout, method, stop, rows, 3 * rows * count, enough, self)
-
-    def _layout(self, problem: Problem, rows: int) -> Layout:
-        width = 64 if rows < _LARGE else 128
-        sizes = [problem.inputs, width, width, problem.outputs]
-        waves = problem.graded, min(len(self.frequencies), _MOST_WAVES // max(problem.graded, 1))
-        return Layout.checked(sizes, self.activation, problem.output, 1, "float32", waves)
+        stop = Stop(gradient=None, iterations=max(enough, least_steps // math.ceil(rows / batch)))
+        scales = fold.relevance[view] ** self.focus
+        scales *= self.gain / np.sqrt((scales**2).mean())
+        start = self._start(layout, scales, np.random.default_rng(seed), aim.output_bias)
+        return Design(view, start, method, stop, rows, 3 * rows * count, enough)
 
     def _rates(self, layout: Layout) -> Fixed:
         def rate(block: Block) -> float:
@@ -95,65 +110,150 @@ class AdamFamily:
             rates = {"scales": self.scale_rate, "waves": self.rate, "biases": self.rate / 10}
             return rates[block.name]
 
-        return _BlockRates(by_block=tuple(map(rate, layout.blocks)))
+        return _BlockRates(schedule="linear", by_block=tuple(map(rate, layout.blocks)))
 
-    def initial_network(
-        self, layout: Layout, generator: np.random.Generator, output_bias: Array | float
+    def _start(
+        self, layout: Layout, scales: Array, generator: np.random.Generator, bias: Array | float
     ) -> Network:
         """Its last layer is zero, so it starts by predicting the prior."""
         parameters = np.zeros(layout.parameter_count, np.float32)
-        inputs, (graded, count) = layout.sizes[0], layout.waves or (0, 0)
-        [scales], [waves] = (layout.views(parameters, name) for name in ("scales", "waves"))
-        scales[:] = 1
-        waves[:, 0] = generator.normal(size=(graded, count)) * self.frequencies[:count]
+        [own_scales], [waves] = (layout.views(parameters, name) for name in ("scales", "waves"))
+        own_scales[:] = scales
+        graded, _, count = waves.shape
+        frequencies = self.frequencies[:count]
+        waves[:, 0] = generator.normal(size=(graded, count)) * frequencies
         waves[:, 1] = generator.uniform(-np.pi, np.pi, (graded, count))
         weights, biases = layout.split(parameters)
         for matrix, vector in zip(weights[:-1], biases[:-1], strict=True):
             matrix[:] = generator.normal(size=matrix.shape) / math.sqrt(len(matrix))
             vector[:] = generator.normal(size=vector.shape) * 0.3
-        weights[0][inputs:] *= 0.25  # small weights on the waves, which grow where they help
-        biases[-1][:] = output_bias
+        weights[0][len(scales) :] *= 0.25  # the waves start quiet, and grow where they help
+        biases[-1][:] = bias
         return Network.from_parameters(layout, parameters)
 
 
-# The first suits steps and fine structure, where trees do well; the second, smooth or noisy data.
-_ADAM_FAMILIES = (
-    AdamFamily(
-        "sharp", "relu", (2, 4, 8, 16), rate=0.1, scale_rate=0.4, epochs=128, least_steps=3000
+@dataclass(frozen=True)
+class ExactFamily:
+    """A small tanh network trained to convergence, which wins where there is little noise."""
+
+    name: str
+    most_inputs: int = 40
+    on_trend: bool = True
+    smoothing: float = 0.0
+
+    def suits(self, features: Features) -> bool:
+        return True
+
+    def design(self, features: Features, fold: Fold, aim: Aim, seed: int) -> Design:
+        view, rows = fold.best_inputs(features.usual, self.most_inputs), len(fold.training.chosen)
+
+        def start(*hidden: int) -> Network:
+            sizes = [len(view), *hidden, features.target.outputs]
+            return Network(sizes, "tanh", features.output, dtype="float32", seed=seed)
+
+        network = start(12, 12)
+        count = network.layout.parameter_count
+        row_work = lm_row_work(count, features.target.outputs)
+        affordable = min(rows, int(_LM_WORK / row_work))
+        if aim.loss == "squared" and count <= 700 and affordable >= min(rows, 1000):
+            method = Method.checked(network.layout, "lm", None, "squared", "mean", "auto", None)
+            stop = Stop(gradient=None, iterations=60, patience=15)
+            return Design(view, network, method, stop, affordable, 2 * affordable * row_work)
+
+        network, rows = start(32), min(rows, _LBFGS_ROWS)
+        l2 = 0.2 * min(1 / rows, 0.01)
+        method = Method.checked(network.layout, "lbfgs", None, aim.loss, "mean", l2, None)
+        work = 4 * rows * network.layout.parameter_count
+        return Design(view, network, method, Stop(iterations=400, patience=60), rows, work)
+
+
+@dataclass(frozen=True)
+class TailFamily:
+    """One layer on all of a sparse table, in steps so large that their cost follows the entries."""
+
+    name: str
+    width: int
+    rate: float
+    epochs: int
+    on_trend: bool = False
+    smoothing: float = 0.0
+
+    def suits(self, features: Features) -> bool:
+        return bool(features.division.tail)
+
+    def design(self, features: Features, fold: Fold, aim: Aim, seed: int) -> Design:
+        view = np.delete(np.arange(len(features.inputs)), slice(features.usual, features.dense))
+        rows, tail = len(fold.training.chosen), fold.training.sheet.tail
+        entries = features.usual + tail.nnz / tail.shape[0]  # in a row
+        sizes = [len(view), self.width, features.target.outputs]
+        layout = Layout.checked(sizes, "silu", features.output, 1, "float32", None)
+        parameters, generator = (
+            np.zeros(layout.parameter_count, np.float32),
+            np.random.default_rng(seed),
+        )
+        (first, last), biases = layout.split(parameters)
+        # A rare column's weights start at nothing, since few steps would correct them.
+        first[: features.usual] = generator.normal(size=(features.usual, self.width)) / math.sqrt(
+            entries
+        )
+        last[:] = generator.normal(size=last.shape) / math.sqrt(self.width)
+        biases[-1][:] = aim.output_bias
+
+        batch = int(np.clip(len(view) / entries / 4, 32, max(32, rows / 8)))
+        rates = Fixed([self.rate / math.sqrt(entries), self.rate / self.width], "linear")
+        method = Method.checked(layout, Adam(weight_decay=0.1), rates, aim.loss, "mean", 0, batch)
+        stop = Stop(gradient=None, iterations=self.epochs, patience=max(3, self.epochs // 4))
+        work = 12 * self.width * rows * (entries + len(view) / batch)
+        start = Network.from_parameters(layout, parameters)
+        return Design(view, start, method, stop, rows, work, self.epochs)
+
+
+Family: TypeAlias = AdamFamily | ExactFamily | TailFamily
+
+_WAVES = (2, 1, 4, 6, 10, 20)  # a table with many numbers gets only the first
+_SHARP = AdamFamily("sharp", "relu", (64, 64), 32, 600, frequencies=_WAVES)
+_SMOOTH = AdamFamily(
+    "smooth", "silu", (128, 128), 48, 1000, scale_rate=0.1, focus=1, gain=1.5, most_inputs=256
+)
+FAMILIES: tuple[Family, ...] = (
+    _SHARP,  # steps and fine structure, where trees do well
+    _SMOOTH,
+    ExactFamily("exact"),
+    replace(_SHARP, name="values", epochs=12, least_steps=300, most_inputs=128, by_value=True),
+    replace(
+        _SMOOTH,
+        name="brief",
+        hidden=(64, 64),
+        epochs=6,
+        least_steps=150,
+        rate=0.05,
+        decay=0.22,
+        most_inputs=2048,
     ),
-    AdamFamily("smooth", "silu", (), rate=0.05, scale_rate=0.1, epochs=64, least_steps=1500),
+    TailFamily("tail", 32, 0.03, 16),
 )
 
 
-def designs_for(problem: Problem, rows: int) -> list[Design]:
-    designs = [family.design(problem, rows) for family in _ADAM_FAMILIES]
-    if problem.inputs <= _MOST_SECOND_ORDER_INPUTS:
-        # A small tanh network trained to convergence wins where there is little noise.
-        designs.append(_lm_design(problem, rows) or _lbfgs_design(problem, rows))
-    return designs
+def variant(number: int, generator: np.random.Generator) -> AdamFamily:
+    """A family with settings drawn around those of the usual ones, for `effort`."""
 
+    def around(value: float, factor: float) -> float:
+        return float(value * factor ** generator.uniform(-1, 1))
 
-def _lm_design(problem: Problem, all_rows: int) -> Design | None:
-    """None where Levenberg-Marquardt cannot take the loss, or would cost too much."""
-    layout = _tanh_layout(problem, 12, 12)
-    row_work = lm_row_work(layout.parameter_count, problem.outputs)
-    rows = min(all_rows, int(_LM_WORK / row_work))
-    if problem.loss != "squared" or layout.parameter_count > 700 or rows < min(all_rows, 1000):
-        return None
-    method = Method.checked(layout, "lm", None, "squared", "mean", "auto", None)
-    stop = Stop(gradient=None, iterations=60, patience=15)
-    return Design("lm", layout, method, stop, rows, 2 * rows * row_work)
-
-
-def _lbfgs_design(problem: Problem, all_rows: int) -> Design:
-    layout = _tanh_layout(problem, 32)
-    rows = min(all_rows, 10_000)
-    l2 = 0.2 * min(1 / rows, 0.01)
-    method = Method.checked(layout, "lbfgs", None, problem.loss, "mean", l2, None)
-    stop = Stop(iterations=400, patience=60)
-    return Design("lbfgs", layout, method, stop, rows, 4 * rows * layout.parameter_count)
-
-
-def _tanh_layout(problem: Problem, *hidden: int) -> Layout:
-    sizes = [problem.inputs, *hidden, problem.outputs]
-    return Layout.checked(sizes, "tanh", problem.output, 1, "float32", None)
+    base = (_SHARP, _SMOOTH)[number % 2]
+    length, width = around(1.2, 3), int(generator.choice([64, 96, 128]))
+    return replace(
+        base,
+        name=f"variant{number}",
+        hidden=(width,) * int(generator.choice([2, 3])),
+        epochs=base.epochs * length,
+        least_steps=int(base.least_steps * length),
+        rate=around(base.rate, 2),
+        scale_rate=around(base.scale_rate, 3),
+        decay=around(0.15, 3),
+        frequencies=tuple(around(1, 2.5) * np.array(base.frequencies)),
+        focus=generator.uniform(0, 1),
+        most_inputs=int(generator.choice([32, 128, 512, 2048])),
+        by_value=generator.random() < 0.25,
+        on_trend=generator.random() < 0.3,
+    )

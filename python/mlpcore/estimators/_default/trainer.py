@@ -6,43 +6,38 @@ set its share of the average.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlpcore._base.arrays import Array
-from mlpcore._engine.restarts import Training
-from mlpcore.estimators._data import Data, Problem, Sample
+from mlpcore._base import checks
+from mlpcore.estimators._data import Sample
 from mlpcore.estimators._default import blending
-from mlpcore.estimators._default.families import Design
-from mlpcore.estimators._default.plan import Fold, Plan, make_plan
+from mlpcore.estimators._default.ensemble import Ensemble
+from mlpcore.estimators._default.families import Family
+from mlpcore.estimators._default.features import Features
+from mlpcore.estimators._default.insight import importances_and_intervals
+from mlpcore.estimators._default.members import Attempt, Member, Nursery
+from mlpcore.estimators._default.plan import Plan, make_plan
 from mlpcore.estimators._fitting import Fitting, Outcome, describe
-from mlpcore.network import Network
+from mlpcore.intervals import Intervals
 from mlpcore.preprocessing import Schema, Target
-from mlpcore.preprocessing.scaling import robust_encoding
 from mlpcore.result import Result
 from mlpcore.stopping import Reason
 
 _ROWS_TO_RACE = 2500  # from here, one fold shows which families deserve the others
-_SHARE_TO_GO_ON = 0.15  # of the average, after that fold
-_SMOOTHING = 0.1  # the usual label smoothing; calibration takes its bias out again
-_PROBABILITY_OUTPUTS = ("softmax", "sigmoid")
-
-
-@dataclass
-class Family:
-    design: Design
-    results: list[Result] = field(default_factory=list)
+_SHARE_TO_GO_ON = 0.15  # of the average after that fold; more effort lets more go on
+_MOST_EFFORT = 1000
+_VERSION_1_RUNS = ("sharp0-0", "smooth0-0", "lm0-0", "lbfgs0-0")
 
 
 class Verdict(NamedTuple):
-    """A family's share of the average, and its calibrated networks."""
+    """A family's share of the average, and its calibrated members."""
 
     family: Family
     share: float
-    networks: list[Network]
+    members: list[Member]
 
 
 class DefaultTrainer:
@@ -50,6 +45,10 @@ class DefaultTrainer:
 
     def __init__(self, parameters: dict[str, Any]) -> None:
         self._loss, self._max_iter = parameters["loss"], parameters["max_iter"]
+        self._effort = checks.integer("effort", parameters["effort"], 1, _MOST_EFFORT)
+        self._attempts: dict[tuple[Family, int], Attempt] = {}
+        self._results: dict[tuple[Family, int], Result] = {}
+        self._intervals: Intervals | None = None
 
     def prepare(
         self,
@@ -58,25 +57,33 @@ class DefaultTrainer:
         target: Target,
         sample: Sample,
         validation: Sample | None,
-    ) -> Problem:
+    ) -> Features:
+        if fitting.checkpoint and any(map(fitting.checkpoint.get, _VERSION_1_RUNS)):
+            raise ValueError(
+                "this checkpoint holds the default model of mlpcore 0.1, whose networks today's "
+                "cannot go on from. It is left as it is: finish the fit with that version, or "
+                "choose another path to start afresh"
+            )
         target = target.standardized(sample.y, sample.weights, self._loss)
-        encoding, graded = robust_encoding(schema, sample.table)
-        problem = Problem.encode(
-            schema, encoding, target, sample, validation, self._loss, "float32", fitting.threads
+        splitter = sample.splitter(target)
+        return Features.of(
+            schema, target, self._loss, sample, validation, splitter, fitting.seed, fitting.threads
         )
-        splitter = None if validation else sample.splitter(target)
-        return problem._replace(graded=graded, splitter=splitter)
 
-    def train(self, fitting: Fitting, problem: Problem) -> Outcome:
-        plan = make_plan(fitting, problem, self._max_iter)
-        verdicts = _train_families(fitting, problem, plan)
-
-        networks: list[Network] = []
-        shares: list[float] = []
-        for _, share, members in verdicts:
-            if share > 0:
-                networks += members
-                shares += [share / len(members)] * len(members)
+    def train(self, fitting: Fitting, features: Features) -> Outcome:
+        nursery = Nursery(features, fitting.seed)
+        plan = make_plan(fitting, features, nursery.aim, self._effort, self._max_iter)
+        families = plan.families
+        if len(features.folds[0].training.sheet.table) >= _ROWS_TO_RACE:
+            # Threads that the race leaves idle start on later runs, which do not count in it.
+            ahead = min(plan.runs, max(1, fitting.threads // len(families)))
+            self._run(fitting, nursery, plan, families, ahead)
+            race = _judge(features, self._members(families, 1))
+            least = min(_SHARE_TO_GO_ON / self._effort, race[0].share)
+            families = [verdict.family for verdict in race if verdict.share >= least]
+        if not self._results or fitting.seconds_left > 0:
+            self._run(fitting, nursery, plan, families, plan.runs)
+        verdicts = _judge(features, self._members(families, plan.runs))
 
         if plan.hurried or fitting.seconds_left <= 0:
             reason, ending = Reason.SECONDS, "as far as max_time allowed"
@@ -84,104 +91,96 @@ class DefaultTrainer:
             reason, ending = Reason.ITERATIONS, f"for max_iter={self._max_iter} epochs"
         else:
             reason, ending = Reason.ITERATIONS, "to the end of their schedules"
-        plural = "s" if len(networks) > 1 else ""
-        report = describe(verdicts[0].family.results[0], len(plan.folds[0].training)) | {
+        ensemble = _ensemble(features, verdicts)
+        importances, self._intervals = importances_and_intervals(ensemble, fitting.threads)
+        count, rows = len(ensemble.members), len(features.folds[0].training.chosen)
+        report = describe(self._results[verdicts[0].family, 0], rows) | {
             "solver_": "default",
             "stop_reason_": str(reason),
-            "stop_message_": f"Trained {len(networks)} network{plural} {ending}.",
+            "stop_message_": f"Trained {count} network{'s' * (count > 1)} {ending}.",
+            "families_": {each.family.name: each.share for each in verdicts if each.share > 0},
+            "feature_importances_": importances,
         }
-        return Outcome(networks, shares, report, plan.cut_short)
+        return self._outcome(ensemble, report, plan.cut_short)
 
+    def salvage(self, fitting: Fitting, features: Features) -> Outcome | None:
+        """After an interruption: the best weights so far, of the runs that had got somewhere."""
+        members: dict[Family, list[Member]] = {}
+        for (family, number), attempt in self._attempts.items():
+            run = attempt.training.best_run()
+            if run and run.iterations and number == len(members.get(family, [])):
+                members.setdefault(family, []).append(attempt.finished(run.best_network()))
+        if not members or (outcome := fitting.salvage()) is None:
+            return None
+        return self._outcome(_ensemble(features, _judge(features, members)), outcome.report, False)
 
-def _train_families(fitting: Fitting, problem: Problem, plan: Plan) -> list[Verdict]:
-    """The verdict on each family that stayed in, the largest share first."""
-    families = [Family(design) for design in plan.designs]
-    trainer = _FoldTrainer(fitting, problem, plan.folds)
-    if problem.data.count >= _ROWS_TO_RACE:
-        trainer.train(families, 1)
-        race = _judge(families, plan.folds, problem)
-        families = [verdict.family for verdict in race if verdict.share > _SHARE_TO_GO_ON]
-    if not families[0].results or fitting.seconds_left > 0:
-        trainer.train(families, len(plan.folds))
-    return sorted(_judge(families, plan.folds, problem), key=lambda verdict: -verdict.share)
+    def parts(self, features: Features) -> dict[str, Any]:
+        return {
+            "schema": features.schema,
+            "encoding": self._kept.encoding(),
+            "target": features.target,
+            "trend": self._kept.trend(self._kept.shares),
+            "intervals": self._intervals,
+            "widens": features.target.classes is None,
+        }
 
+    def _outcome(self, ensemble: Ensemble, report: dict[str, Any], cut_short: bool) -> Outcome:
+        self._kept = ensemble
+        return Outcome(ensemble.networks, ensemble.shares, report, cut_short)
 
-class _FoldTrainer:
-    def __init__(self, fitting: Fitting, problem: Problem, folds: list[Fold]) -> None:
-        self._fitting, self._folds = fitting, folds
-        self._data = self._smoothed = problem.data
-        self._output_bias: Array | float = 0
-        if problem.output in _PROBABILITY_OUTPUTS:
-            prior = np.average(self._data.all_targets, axis=0, weights=self._data.weights)
-            prior = prior.astype(np.float32)
-            self._smoothed = _smoothed(self._data, prior)
-            self._output_bias = _logits(prior, problem.output)
-
-    def train(self, families: list[Family], folds: int) -> None:
-        """Bring each family up to this many folds, or as far as the time allows."""
-        first = families[0]
-        wanted = [(each, fold) for fold in range(len(first.results), folds) for each in families]
+    def _run(
+        self, fitting: Fitting, nursery: Nursery, plan: Plan, families: list[Family], runs: int
+    ) -> None:
+        """Bring each family up to this many runs, or as far as the time allows."""
+        wanted = [(family, run) for run in range(runs) for family in families]
+        wanted = [key for key in wanted if key not in self._attempts]
         if not wanted:
             return
-        results = self._fitting.run(
-            [self._training(family.design, fold) for family, fold in wanted]
-        )
-        for (family, _), result in zip(wanted, results, strict=False):
+        self._attempts |= {key: nursery.attempt(*key, plan) for key in wanted}
+        results = fitting.run([self._attempts[key].training for key in wanted])
+        for key, result in zip(wanted, results, strict=False):
             too_late = result.iterations == 0 and result.reason is Reason.SECONDS
-            if not too_late or not first.results:  # the model needs one network, trained or not
-                family.results.append(result)
+            if not too_late or not self._results:  # the model needs one network, trained or not
+                self._results[key] = result
 
-    def _training(self, design: Design, number: int) -> Training:
-        chosen, held_out = self._folds[number]
-        seed = 16 * self._fitting.seed + number
-        if design.rows < len(chosen):
-            chosen = np.sort(np.random.default_rng(seed).choice(chosen, design.rows, replace=False))
-        data = (self._smoothed if design.family else self._data).take(chosen)
-        stop = design.stop if held_out else replace(design.stop, patience=None)
-        validation = held_out.examples(design.layout) if held_out else None
-        examples, start = data.examples(design.layout), design.network(seed, self._output_bias)
-        name = f"{design.name}{number}-"
-        return Training(
-            examples, validation, design.method, stop, start, seed, measure=False, name=name
-        )
+    def _members(self, families: list[Family], runs: int) -> dict[Family, list[Member]]:
+        """Of each family that has any, its first runs."""
+        members: dict[Family, list[Member]] = {}
+        for family in families:
+            for run in range(runs):
+                if (result := self._results.get((family, run))) is None:
+                    break
+                member = self._attempts[family, run].finished(result.network)
+                members.setdefault(family, []).append(member)
+        return members
 
 
-def _smoothed(data: Data, prior: Array) -> Data:
-    """Labels moved towards the classes' own frequencies: an even spread would swamp rare ones."""
-    targets = data.all_targets * np.float32(1 - _SMOOTHING) + np.float32(_SMOOTHING) * prior
-    return replace(data, all_targets=np.minimum(targets, 1, out=targets))
+def _judge(features: Features, families: dict[Family, list[Member]]) -> list[Verdict]:
+    """On the runs that they all have. The largest share comes first."""
+    common = next(iter(families.values()))[: min(map(len, families.values()))]
+    sides = [member.fold.held_out for member in common if member.fold.held_out]
+    if not sides:
+        return [Verdict(family, 1 / len(families), own) for family, own in families.items()]
+    targets = np.concatenate([side.targets for side in sides])
+    weights = np.concatenate([side.weights for side in sides])
+    outputs, calibrated = [], []
+    for members in families.values():
+        pairs = zip(members, sides, strict=False)
+        sums = np.concatenate([member.held_out_sums(side) for member, side in pairs])
+        if features.output in blending.PROBABILITY_OUTPUTS:
+            gain, shift = blending.fit_calibration(sums, targets, weights, features.output)
+            sums = blending.probabilities(sums * gain + shift, features.output)
+            members = [
+                replace(m, network=blending.rescaled(m.network, gain, shift)) for m in members
+            ]
+        outputs.append(sums)
+        calibrated.append(members)
+    shares = blending.best_shares(outputs, targets, weights, features.loss)
+    return sorted(map(Verdict, families, shares, calibrated), key=lambda verdict: -verdict.share)
 
 
-def _logits(probabilities: Array, output: str) -> Array:
-    logits: Array = np.log(probabilities + 1e-6)
-    if output == "sigmoid":
-        logits -= np.log(1 - probabilities + 1e-6)
-    return logits
-
-
-def _judge(families: list[Family], folds: list[Fold], problem: Problem) -> list[Verdict]:
-    """Judge the families that have been trained, on the folds that they all have."""
-    families = [family for family in families if family.results]
-    members = [[result.network for result in family.results] for family in families]
-    held_out = [fold.held_out for fold in folds[: min(map(len, members))] if fold.held_out]
-    if not held_out:
-        return list(map(Verdict, families, [1 / len(families)] * len(families), members))
-    targets = np.concatenate([rows.targets for rows in held_out])
-    weights = np.concatenate(
-        [np.ones(rows.count) if rows.weights is None else rows.weights for rows in held_out]
-    )
-
-    def outputs(networks: Iterable[Network]) -> Array:
-        """Each fold's network on the rows that it did not see."""
-        pairs = zip(held_out, networks, strict=False)
-        return np.concatenate([rows.outputs(network, 1) for rows, network in pairs])
-
-    def calibrated(networks: list[Network]) -> list[Network]:
-        logits = outputs(map(blending.without_output, networks))
-        gain, shift = blending.fit_calibration(logits, targets, weights, problem.output)
-        return [blending.calibrated(network, gain, shift) for network in networks]
-
-    if problem.output in _PROBABILITY_OUTPUTS:
-        members = list(map(calibrated, members))
-    shares = blending.best_shares(list(map(outputs, members)), targets, weights, problem.loss)
-    return list(map(Verdict, families, shares, members))
+def _ensemble(features: Features, verdicts: list[Verdict]) -> Ensemble:
+    kept = [verdict for verdict in verdicts if verdict.share > 0]
+    members = [member for verdict in kept for member in verdict.members]
+    shares = [share / len(own) for _, share, own in kept for _ in own]
+    return Ensemble(features, members, shares)

@@ -81,6 +81,11 @@ class PlainSettings:
         for name, value in self._given.items():
             _TRAINING[name][1](name, value)
         self._unused = {name for name, value in self._given.items() if value != _TRAINING[name][0]}
+        if parameters["effort"] != 1 and not incremental:
+            raise ValueError(
+                f"effort={parameters['effort']!r} is for the default model, but other settings "
+                "ask for a plain network; for that, try restarts"
+            )
         standardize = parameters["standardize"]
         self.standardize = standardize is None or flag("standardize", standardize)
         self.loss = parameters["loss"]

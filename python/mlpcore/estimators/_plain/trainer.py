@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
+from mlpcore import _core
 from mlpcore._engine.method import Method
 from mlpcore._engine.restarts import Training
 from mlpcore.estimators._data import Problem, Sample
@@ -46,6 +49,8 @@ class PlainTrainer:
         self._sample = sample
         if self._earlier:
             encoding, dtype = self._earlier.encoding, self._earlier.networks[0].layout.dtype
+            sample = _without_trend(sample, self._earlier)
+            validation = validation and _without_trend(validation, self._earlier)
         else:
             target = target.with_one_output_for_two_classes()  # as in scikit-learn
             if settings.standardize:
@@ -110,6 +115,26 @@ class PlainTrainer:
         exhausted = not settings.one_pass and report["stop_reason_"] == Reason.ITERATIONS
         states = [result.state for result in results] if len(results) == len(trainings) else []
         return Outcome(networks, earlier.shares, report, exhausted, states)
+
+    def salvage(self, fitting: Fitting, problem: Problem) -> Outcome | None:
+        return fitting.salvage()
+
+    def parts(self, problem: Problem) -> dict[str, Any]:
+        parts = {"schema": problem.schema, "encoding": problem.encoding, "target": problem.target}
+        earlier = self._earlier
+        return parts | ({"trend": earlier.trend, "widens": earlier.widens} if earlier else {})
+
+
+def _without_trend(rows: Sample, model: Predictor) -> Sample:
+    """A default model's trend stays as it is, so its networks learn what that leaves."""
+    if model.trend is None or rows.y.shape[1] != model.target.outputs:
+        return rows
+    try:
+        line = model.trend.predict(model.encoding.rows(rows.table))  # type: ignore[arg-type]
+    except _core.BadData:
+        model.schema.explain(rows.table)
+        raise
+    return replace(rows, y=rows.y - line * model.target.scale)
 
 
 def _choose_layout(problem: Problem, settings: PlainSettings, earlier: Outcome | None) -> Layout:

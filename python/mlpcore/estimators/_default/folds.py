@@ -1,0 +1,132 @@
+"""The rows that each network trains on and is judged by, as the inputs that it reads."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlpcore import _core
+from mlpcore._base.arrays import Array
+from mlpcore._engine.examples import Examples
+from mlpcore.estimators._default import linear
+from mlpcore.estimators._default.inputs import Input, assemble
+from mlpcore.layout import Layout
+from mlpcore.preprocessing.splits import Splitter
+
+ROWS_TO_HOLD_OUT = 20  # with fewer, every row trains
+_ROWS_FOR_FEWER_FOLDS = 10_000
+_ROWS_FOR_ONE_FOLD = 100_000  # so few are held out that other folds would train on the same rows
+_MOST_HELD_OUT = 20_000
+_SAMPLE_CELLS = 2**21
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """All the rows of one table: the user's X, or X_val."""
+
+    table: Array  # the dense columns
+    tail: Any  # the inputs of a sparse table's rare columns, as CSR, or None
+    targets: Array
+    weights: Array | None
+    inputs: Sequence[Input] = ()  # the dense ones
+    # Their values. A table too large to copy has none, and is encoded again in each pass.
+    values: Array | None = None
+
+    def read(self, inputs: Sequence[Input], rows: Array | None = None) -> Array:
+        """Any inputs, as they would be for new rows."""
+        encoded = assemble(inputs, self.table.shape[1]).rows(self.table)
+        return (encoded if rows is None else encoded.take(rows)).to_array(True, 1)
+
+    def rows(self, view: Array) -> _core.Rows:
+        """Without a copy. If it has `values`, the view is their first few and perhaps the tail."""
+        if view[-1] >= len(self.inputs):
+            return self._with_tail(view[view < len(self.inputs)])
+        if self.values is None:
+            inputs = [self.inputs[place] for place in view]
+            return assemble(inputs, self.table.shape[1]).rows(self.table)
+        return _core.Rows(self.values[:, : len(view)], None)
+
+    def _with_tail(self, dense: Array) -> _core.Rows:
+        from scipy import sparse
+
+        csr = sparse.hstack(
+            [sparse.csr_matrix(self.rows(dense).to_array(True, 1)), self.tail], "csr"
+        )
+        return _core.Rows.sparse(csr.indptr, csr.indices, csr.data, csr.shape[1])
+
+
+class Side(NamedTuple):
+    """Some rows of a sheet."""
+
+    sheet: Sheet
+    chosen: Array
+
+    @property
+    def targets(self) -> Array:
+        return np.asarray(self.sheet.targets[self.chosen])
+
+    @property
+    def weights(self) -> Array:
+        weights = self.sheet.weights
+        return np.ones(len(self.chosen)) if weights is None else weights[self.chosen]
+
+    def at_most(self, rows: int) -> Side:
+        return Side(self.sheet, linear.some_of(self.chosen, rows))
+
+    def inputs(self, view: Array) -> _core.Rows:
+        """Scattered inputs are copied, for these rows alone."""
+        sheet, scattered = self.sheet, view[-1] >= len(view)
+        if sheet.values is not None and scattered and view[-1] < len(sheet.inputs):
+            return _core.Rows(sheet.values[np.ix_(self.chosen, view)], None)
+        return sheet.rows(view).take(self.chosen)
+
+    def examples(self, layout: Layout, view: Array, targets: Array) -> Examples:
+        """`targets` are for all the sheet's rows."""
+        weights = None if self.sheet.weights is None else self.weights
+        return Examples(
+            layout, self.inputs(view), _core.Rows(targets, None).take(self.chosen), weights
+        )
+
+    def values(self) -> Array:
+        """Of all the dense inputs."""
+        sheet = self.sheet
+        if sheet.values is None:
+            return sheet.read(sheet.inputs, self.chosen)
+        return np.asarray(sheet.values[self.chosen])
+
+
+@dataclass(eq=False)
+class Fold:
+    training: Side
+    held_out: Side | None
+    exclusive: bool  # whether the targets are classes
+
+    @cached_property
+    def relevance(self) -> Array:
+        """Of each dense input, by the training rows alone, and at least that of chance."""
+        rows = self.training.at_most(max(2000, _SAMPLE_CELLS // len(self.training.sheet.inputs)))
+        signals = linear.signals_of(rows.targets, self.exclusive)
+        return linear.relevance(rows.values(), signals) + 1 / len(rows.chosen)
+
+    def best_inputs(self, among: int, most: int) -> Array:
+        """The places, ascending, of the most relevant of the first inputs."""
+        if among <= most:
+            return np.arange(among)
+        return np.sort(np.argsort(-self.relevance[:among], kind="stable")[:most])
+
+
+def held_out_masks(splitter: Splitter, seed: int) -> list[Array | None]:
+    """For each fold, which rows it holds out."""
+    rows = splitter.rows
+    if rows < ROWS_TO_HOLD_OUT or splitter.units < 2:
+        return [None]
+    if rows < _ROWS_FOR_FEWER_FOLDS:
+        count, parts = 5, 5
+    else:
+        count, parts = 4 if rows < _ROWS_FOR_ONE_FOLD else 1, max(8, rows // _MOST_HELD_OUT)
+    part = splitter.parts(parts, seed)
+    return [part == number for number in range(min(count, splitter.units))]

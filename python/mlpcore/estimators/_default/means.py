@@ -1,0 +1,121 @@
+"""A category as the mean target of its rows, and their number.
+
+A row's own input is made from the rows of other parts, and a held-out row's from its fold's
+training rows. Only the finished model's look-ups use every row.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mlpcore._base.arrays import Array
+from mlpcore.estimators._default.inputs import squashed
+from mlpcore.preprocessing.derived import KEY_CODES, Key, Lookup
+
+PARTS = 10
+_DEVIATION = 0.75  # that of a normal column in quartile ranges, like the other inputs
+
+
+class Evidence(NamedTuple):
+    """What means are taken of, for each row."""
+
+    signals: Array  # (signals, rows): the targets, or a few mixtures of them
+    weights: Array  # with a mean of 1
+    parts: Array
+    ties: Array | None
+
+    def take(self, chosen: Array) -> Evidence:
+        return Evidence(self.signals[:, chosen], self.weights[chosen], self.parts[chosen], None)
+
+
+class Grouping(NamedTuple):
+    """Rows that share the codes of one or two keys."""
+
+    codes: Array  # ascending, as in `Lookup`
+    members: Array  # each row's place among them
+
+    @classmethod
+    def of(cls, first: Array, second: Array | None = None) -> Grouping:
+        stride = 1 if second is None else int(second.max()) + 1
+        joint = first if second is None else first * stride + second
+        if joint.max() < 8 * len(joint):  # counting is far quicker than sorting
+            present = np.bincount(joint) > 0
+            codes, members = np.flatnonzero(present), (present.cumsum() - 1)[joint]
+        else:
+            codes, members = np.unique(joint, return_inverse=True)
+        return cls(
+            codes if second is None else codes // stride * KEY_CODES + codes % stride, members
+        )
+
+    def means(self, evidence: Evidence, known: Array | None = None) -> tuple[Array, Array]:
+        """From the `known` rows: each row's means from other parts, and each group's from all.
+
+        They are distances from the overall mean, shrunk as far as the groups' scatter is noise.
+        """
+        groups, members = len(self.codes), self.members
+        weights = evidence.weights if known is None else evidence.weights * known
+        overall = (evidence.signals * weights).sum(axis=1, keepdims=True) / weights.sum()
+        weighted = (evidence.signals - overall) * weights
+        cells = members * PARTS + evidence.parts
+
+        def sums(values: Array) -> tuple[Array, Array]:
+            """For each group, and for each row's group without the row's part."""
+            by_part = np.bincount(cells, values, groups * PARTS)
+            whole = np.einsum("ij->i", by_part.reshape(groups, PARTS))
+            own = by_part[cells]
+            return whole, whole[members] - (own if known is None else own * known)
+
+        sizes, other_sizes = sums(weights)
+        totals, others = map(np.array, zip(*map(sums, weighted), strict=True))
+        # Rows of different parts covary by the variance between groups. A group counts by its rows.
+        share = 1 / np.maximum(sizes, 1)[members]
+        between = (weighted * others * share).sum() / max((weights * other_sizes * share).sum(), 1)
+        variance = (weighted * (evidence.signals - overall)).sum() / weights.sum()
+        prior = np.clip(variance / max(between, 1e-30) - 1, 0.05, 50)
+        return others / (other_sizes + prior), totals / (sizes + prior)
+
+    def counts(self, ties: Array | None) -> tuple[Array, Array]:
+        """For each row, the others of its group that are not tied to it; and each group's size."""
+        sizes = np.bincount(self.members)
+        if ties is None:
+            return sizes[self.members] - 1, sizes
+        tied = Grouping.of(self.members, ties).members
+        return sizes[self.members] - np.bincount(tied)[tied], sizes
+
+
+def fit_means(
+    keys: tuple[Key, ...],
+    grouping: Grouping,
+    evidence: Evidence,
+    known: Sequence[Array | None],
+    aside: Sequence[Array],
+) -> tuple[Lookup, list[Array]]:
+    """The look-up for new rows, and its stand-in, of shape (values, rows), for each fold.
+
+    With codes to set `aside`, the means are of what those do not explain, and there is no count.
+    """
+
+    def means(rows: Array | None) -> tuple[Array, Array]:
+        signals, weights = evidence.signals, evidence.weights * (1 if rows is None else rows)
+        for codes in aside:
+            sizes = np.bincount(codes, weights) + 1e-30
+            signals = signals - [(np.bincount(codes, s * weights) / sizes)[codes] for s in signals]
+        return grouping.means(evidence._replace(signals=signals), rows)
+
+    by_row, by_group = means(None)
+    scale = _DEVIATION / (by_row.std(axis=1, keepdims=True) + 1e-3 * evidence.signals.std() + 1e-30)
+    values = squashed(np.pad(by_group, ((0, 0), (0, 1))) * scale)
+    folds = [squashed((by_row if rows is None else means(rows)[0]) * scale) for rows in known]
+    if not aside:
+        others, sizes = map(np.log1p, grouping.counts(evidence.ties))
+        center, unit = others.mean(), (others.std() + 0.3) / _DEVIATION
+        values = np.vstack([values, (np.append(sizes, 0) - center) / unit])
+        folds = [np.vstack([fold, (others - center) / unit]) for fold in folds]
+    # Networks make nothing sensible of values that they never saw, such as the count of a new
+    # category where all others are common, or the mean of one whose rows are all in one group.
+    values = values.clip(folds[0].min(axis=1, keepdims=True), folds[0].max(axis=1, keepdims=True))
+    lookup = Lookup(keys, grouping.codes, np.ascontiguousarray(values.T, np.float32))
+    return lookup, [fold.astype(np.float32) for fold in folds]

@@ -227,21 +227,6 @@ def test_warm_starts_continue_exactly(settings):
         halves.set_params(hidden_layer_sizes=6).fit(X, VALUES)
 
 
-def test_partial_fit_from_a_one_row_batch(rng):
-    x = rng.uniform(0, 360, (400, 1))
-    y = 1000 + 10 * x[:, 0]
-    model = MLPRegressor(random_state=0).partial_fit(x[:1], y[:1])
-    center = model.to_predictor().encoding.center
-    for _ in range(400):
-        model.partial_fit(x, y)
-    assert model.score(x, y) > 0.99
-    assert (
-        model.to_predictor().encoding.center,
-        len(model.loss_curve_),
-        model.coefs_[0].shape,
-    ) == (center, 401, (1, 100))
-
-
 def test_partial_fit_keeps_its_classes_and_its_model():
     model = MLPClassifier().partial_fit(X[:1], ["b"], classes=["c", "b", "a"])
     before = model.predict_proba(X)

@@ -21,14 +21,13 @@ from mlpcore.estimators._data import Sample
 from mlpcore.estimators._default.trainer import DefaultTrainer
 from mlpcore.estimators._fitted import FittedMLP
 from mlpcore.estimators._fitting import Fitting, Outcome
+from mlpcore.estimators._plain.new_inputs import followed_schema
 from mlpcore.estimators._plain.settings import PlainSettings, wants_plain
 from mlpcore.estimators._plain.trainer import PlainTrainer
 from mlpcore.predictor import Predictor
 from mlpcore.preprocessing import Schema, Target, frames
 from mlpcore.preprocessing.kinds import fit_schema
 from mlpcore.preprocessing.splits import group_codes
-
-_SMALL_SPARSE_CELLS = 2**20  # 8 MB when dense, and then its columns can be centred
 
 Given: TypeAlias = tuple[Any, Any, Any]  # X, y and the weights
 _Prepared = TypeVar("_Prepared")
@@ -109,7 +108,7 @@ class BaseMLP(FittedMLP, ABC):
         trainer: Trainer[Any] = DefaultTrainer(parameters)
         if incremental or wants_plain(parameters):
             settings = PlainSettings(parameters, incremental, one_pass)
-            trainer = PlainTrainer(settings, earlier, self._states if earlier else ())
+            trainer = PlainTrainer(settings, earlier, self._memory if earlier else None)
         if incremental and self.checkpoint is not None:
             raise ValueError(
                 "checkpoint is for one whole fit; between warm starts or partial fits, use "
@@ -117,6 +116,8 @@ class BaseMLP(FittedMLP, ABC):
             )
         fitting = self._new_fitting(continuing=earlier is not None)
         schema, target, sample, validation = self._read(given, held_out, classes, earlier, groups)
+        if not (earlier.encoding.keeps_zeros if earlier else one_pass):  # later rows may be many
+            sample, validation = sample.dense_if_small(), validation and validation.dense_if_small()
 
         def keep(outcome: Outcome) -> None:
             networks, shares = tuple(outcome.networks), tuple(outcome.shares)
@@ -130,7 +131,7 @@ class BaseMLP(FittedMLP, ABC):
                     **trainer.parts(problem),
                 )
             )
-            self._states, self._seed = outcome.states, fitting.seed
+            self._memory, self._seed = outcome.memory, fitting.seed
 
         with ExitStack() as stack:
             if self.checkpoint is not None:
@@ -177,7 +178,7 @@ class BaseMLP(FittedMLP, ABC):
     ) -> tuple[Schema, Target, Sample, Sample | None]:
         X, y, weights = given
         X = X if earlier else _checked_table(X)
-        schema = earlier.schema if earlier else fit_schema(X)
+        schema = followed_schema(earlier.schema, X) if earlier else fit_schema(X)
         y = frames.as_table(y) if frames.is_frame(y) else y
         y_names = earlier.target.names if earlier else frames.target_names(y)
         sample = self._sample(schema, (X, y, weights), y_names, ("X", "y"))
@@ -197,9 +198,7 @@ class BaseMLP(FittedMLP, ABC):
         X, y, weights = given
         name = type(self).__name__
         table = schema.table(X, name)
-        if is_sparse(table):
-            small = math.prod(table.shape) <= _SMALL_SPARSE_CELLS
-            table = table.toarray() if small else table.tocsr()
+        table = table.tocsr() if is_sparse(table) else table
         if y is None:
             raise ValueError(f"{name} requires y to be passed, but the target y is None")
         if frames.is_frame(y):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ from mlpcore.layout import Layout
 from mlpcore.network import Network
 from mlpcore.preprocessing import Encoding, Schema, Target
 from mlpcore.preprocessing.splits import Splitter
+
+_SMALL_SPARSE_CELLS = 2**20  # 8 MB when dense, and then its columns can be centred
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class Sample:
             None if self.weights is None else self.weights[chosen],
             None if self.groups is None else self.groups[chosen],
         )
+
+    def dense_if_small(self) -> Sample:
+        small = is_sparse(self.table) and math.prod(self.table.shape) <= _SMALL_SPARSE_CELLS
+        return replace(self, table=self.table.toarray()) if small else self
 
     def without_weightless(self) -> Sample:
         if self.weights is None:

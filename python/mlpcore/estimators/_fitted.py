@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,11 @@ from mlpcore.estimators._parameters import MLPParameters
 from mlpcore.network import Network
 from mlpcore.predictor import Predictor
 from mlpcore.preprocessing import FeatureKind
-from mlpcore.result import State
 
 
 class FittedMLP(MLPParameters):
     _predictor: Predictor
-    _states: Sequence[State]
+    _memory: Any
     _seed: int
     stop_message_: str
 
@@ -41,7 +39,7 @@ class FittedMLP(MLPParameters):
             for name, value in predictor.report.items()
             if name.endswith("_") and not name.startswith("_")
         }
-        self._predictor, self._states = predictor, ()
+        self._predictor, self._memory = predictor, None
         self.networks_ = predictor.networks
         self.n_features_in_ = predictor.n_features_in_
         self.n_layers_, self.n_outputs_ = len(network.sizes), network.sizes[-1]

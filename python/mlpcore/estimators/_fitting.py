@@ -13,7 +13,7 @@ import numpy as np
 from mlpcore._base.parallel import run_jobs
 from mlpcore._engine.restarts import Training
 from mlpcore.network import Network
-from mlpcore.result import Result, State
+from mlpcore.result import Result
 from mlpcore.stopping import Reason
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
     shares: Sequence[float]
     report: dict[str, Any]
     out_of_iterations: bool = False
-    states: Sequence[State] = ()
+    memory: Any = None  # for the trainer that goes on from here
 
 
 @dataclass

@@ -25,7 +25,7 @@ DOC = """A multilayer perceptron for {targets}.
         For "sgd". "invscaling" divides the rate by (rows seen + 1) ** power_t after each epoch.
         "adaptive" divides it by 5 whenever `n_iter_no_change` would stop the training.
     learning_rate_init : float, default 1e-3
-        The first rate.
+        The first rate. For a stream that `partial_fit` standardises, Adam's default is 3e-3.
     power_t : float, default 0.5
         The exponent of "invscaling".
     shuffle : bool, default True

@@ -22,7 +22,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):  # type: ignore[misc]
     )
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Make one pass over these rows. The scaling stays that of the first call."""
+        """Make one pass over these rows. Scaling and categories follow them."""
         return self._fit((X, y, sample_weight), None, None, one_pass=True)
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:

@@ -10,8 +10,7 @@ from mlpcore.preprocessing.schema import Schema
 
 _CACHED_CELLS = 2**16  # half a megabyte of float64, so that a piece stays in the L2 cache
 _MOST_CATEGORIES = 256  # of one column, since each is an input of the networks
-_FEW_CATEGORIES = 32  # up to here, even a category of one row gets an input
-_FEW_ROWS = 8  # the deviation of fewer rows can be far too small
+FEW_CATEGORIES = 32  # up to here, even a category of one row gets an input
 
 
 class Extent(NamedTuple):
@@ -52,10 +51,8 @@ class Extent(NamedTuple):
         return np.asarray(half_range > np.where(exact, 0, rounding) + 1e-300)
 
 
-def mean_and_deviation(
-    table: Array, extent: Extent, weights: Array | None, more_to_come: bool
-) -> tuple[Array, Array]:
-    """The deviation of a constant column is 0, unless later rows may show it to vary."""
+def mean_and_deviation(table: Array, extent: Extent, weights: Array | None) -> tuple[Array, Array]:
+    """The deviation of a constant column is 0."""
     # In these units the squares can neither overflow nor vanish.
     middle = extent.lowest / 2 + extent.highest / 2
     unit = np.where(extent.varies, extent.highest / 2 - extent.lowest / 2, 1)
@@ -80,21 +77,17 @@ def mean_and_deviation(
 
     mean = middle + average(middle, squared=False) * unit
     deviation = np.sqrt(average(mean, squared=True)) * unit * extent.varies
-    if more_to_come:
-        # A first batch that shows no spread, or is too short to, gives only the values' size.
-        unknown = (deviation == 0) | (len(table) < _FEW_ROWS)
-        deviation = np.where(unknown, np.maximum(extent.size, 1), deviation)
     return mean, deviation
 
 
 def standard_encoding(
-    schema: Schema, table: Any, weights: Array | None, standardize: bool, more_to_come: bool
+    schema: Schema, table: Any, weights: Array | None, standardize: bool
 ) -> Encoding:
     """For a plain network: every number column, in order and linearly."""
     if is_sparse(table):
         return _sparse_encoding(schema, table, standardize)
-    extent = _finite_extent(schema, table)
-    mean, deviation = mean_and_deviation(table, extent, weights, more_to_come)
+    extent = finite_extent(schema, table)
+    mean, deviation = mean_and_deviation(table, extent, weights)
     scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
     if not standardize:
         return _assemble(
@@ -113,20 +106,24 @@ def _numbers(schema: Schema) -> list[int]:
     return [place for place, column in enumerate(schema.columns) if column.kind != "text"]
 
 
-def _finite_extent(schema: Schema, table: Array) -> Extent:
+def finite_extent(schema: Schema, table: Array) -> Extent:
     extent = Extent.of(table)
     if not (extent.size < 1e307).all():
         schema.explain(table)
     return extent
 
 
+def largest_sizes(schema: Schema, csr: Any) -> Array:
+    largest = np.zeros(csr.shape[1])
+    np.fmax.at(largest, csr.indices, abs(csr.data.astype(np.float64)))
+    if np.isinf(largest).any():
+        schema.explain(csr)
+    return largest
+
+
 def _sparse_encoding(schema: Schema, table: Any, standardize: bool) -> Encoding:
     """Centring would fill in the zeros, so each column is only divided by its largest size."""
-    width = table.shape[1]
-    largest = np.zeros(width)
-    np.fmax.at(largest, table.indices, abs(table.data.astype(np.float64)))
-    if np.isinf(largest).any():
-        schema.explain(table)
+    width, largest = table.shape[1], largest_sizes(schema, table)
     scale = np.divide(1, largest, out=np.ones(width), where=standardize & (largest > 1e-300))
     return Encoding(
         width,
@@ -141,7 +138,7 @@ def _sparse_encoding(schema: Schema, table: Any, standardize: bool) -> Encoding:
 
 def _common_codes(codes: Array, categories: int) -> list[int]:
     """The categories that get an input. The others count as unseen."""
-    if categories <= _FEW_CATEGORIES:
+    if categories <= FEW_CATEGORIES:
         return list(range(categories))
     counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=categories)
     commonest = np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]

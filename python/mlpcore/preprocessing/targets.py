@@ -68,13 +68,11 @@ class Target:
             return replace(self, center=np.zeros(1), scale=np.ones(1))
         return self
 
-    def standardized(
-        self, y: Array, weights: Array | None, loss: Any, more_to_come: bool = False
-    ) -> Target:
+    def standardized(self, y: Array, weights: Array | None, loss: Any) -> Target:
         """With the center and scale of these values. Classes need neither."""
         if self.classes is not None:
             return self
-        mean, deviation = mean_and_deviation(y, Extent.of(y), weights, more_to_come)
+        mean, deviation = mean_and_deviation(y, Extent.of(y), weights)
         if loss == "poisson":  # its targets must stay positive
             return replace(self, scale=np.where(mean > 0, mean, 1))
         if isinstance(loss, Huber):  # its one threshold is in the targets' units

@@ -158,7 +158,7 @@ def _label(text: str, way: Direction) -> str:
 def _untrained(X: Frame, y: Array, classifies: bool, parameters: dict[str, Any]) -> Predictor:
     """A plain network's preprocessing, and random weights to start from."""
     schema = fit_schema(X)
-    encoding = standard_encoding(schema, schema.table(X), None, True, False)
+    encoding = standard_encoding(schema, schema.table(X), None, True)
     if classifies:
         target = Target.of_labels(y).with_one_output_for_two_classes()
     else:

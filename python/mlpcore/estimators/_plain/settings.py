@@ -65,6 +65,7 @@ _LM_WORK = 1.5e9
 _LBFGS_WORK = 3e6
 # With fewer rows, those held out cost more than they tell. A label tells less than a number.
 _ROWS_TO_HOLD_OUT = {"regression": 50, "classes": 200}
+_STREAM_RATE = 3e-3
 _OF_AUTOMATIC_ROUNDS = {"alpha", "validation_fraction", "early_stopping"}
 
 
@@ -113,6 +114,11 @@ class PlainSettings:
 
     def held_out_share(self) -> float:
         return float(self["validation_fraction"]) if "validation_fraction" in self._given else 0.15
+
+    def suit_a_stream(self) -> None:
+        """A stream's rows come only once, and standardised ones bear a higher rate."""
+        if self.solver == "adam" and self._parameters["step"] is None:
+            self._given.setdefault("learning_rate_init", _STREAM_RATE)
 
     def warn_of_unused(self) -> None:
         if self._unused:

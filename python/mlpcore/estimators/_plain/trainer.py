@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from mlpcore import _core
 from mlpcore._engine.method import Method
 from mlpcore._engine.restarts import Training
-from mlpcore.estimators._data import Problem, Sample
+from mlpcore.estimators._data import Data, Problem, Sample
 from mlpcore.estimators._fitting import Fitting, Outcome
 from mlpcore.estimators._plain.automatic import Rounds, with_held_out_rows
+from mlpcore.estimators._plain.following import Memory, followed, opening
 from mlpcore.estimators._plain.monitor import Averaging, Monitor, averaged_outputs, penalty, scorer
 from mlpcore.estimators._plain.report import join, report_on
 from mlpcore.estimators._plain.settings import PlainSettings
@@ -30,9 +30,9 @@ from mlpcore.stopping import Reason
 
 class PlainTrainer:
     def __init__(
-        self, settings: PlainSettings, earlier: Predictor | None, states: Sequence[State]
+        self, settings: PlainSettings, earlier: Predictor | None, memory: Memory | None
     ) -> None:
-        self._settings, self._earlier, self._states = settings, earlier, states
+        self._settings, self._earlier, self._memory = settings, earlier, memory or Memory()
         self.default_model = bool(earlier and earlier.report["default_model_"])
 
     def prepare(
@@ -48,27 +48,27 @@ class PlainTrainer:
             sample, validation = sample.split(settings["validation_fraction"], target, fitting.seed)
         self._sample = sample
         if self._earlier:
-            encoding, dtype = self._earlier.encoding, self._earlier.networks[0].layout.dtype
-            sample = _without_trend(sample, self._earlier)
-            validation = validation and _without_trend(validation, self._earlier)
+            model, self._memory = followed(self._earlier, self._memory, schema, sample, settings)
+            self._earlier, encoding, target = model, model.encoding, model.target
+            dtype = model.networks[0].layout.dtype
         else:
             target = target.with_one_output_for_two_classes()  # as in scikit-learn
+            encoding = standard_encoding(schema, sample.table, sample.weights, settings.standardize)
             if settings.standardize:
-                target = target.standardized(
-                    sample.y, sample.weights, settings.loss, settings.one_pass
-                )
-            encoding = standard_encoding(
-                schema, sample.table, sample.weights, settings.standardize, settings.one_pass
-            )
+                target = target.standardized(sample.y, sample.weights, settings.loss)
+            if settings.standardize and settings.one_pass:
+                encoding, self._memory = opening(encoding, schema, sample, target)
             dtype = "float32" if sample.table.dtype == np.float32 else "float64"
-        return Problem.encode(
+        problem = Problem.encode(
             schema, encoding, target, sample, validation, settings.loss, dtype, fitting.threads
         )
+        trend = self._earlier and self._earlier.trend
+        return _less_trend(problem, trend, fitting.threads) if trend else problem
 
     def train(self, fitting: Fitting, problem: Problem) -> Outcome:
         settings, earlier = self._settings, None
         if model := self._earlier:
-            earlier = Outcome(model.networks, model.shares, model.report, states=self._states)
+            earlier = Outcome(model.networks, model.shares, model.report)
         layout = _choose_layout(problem, settings, earlier)
         if settings.solver == "auto":
             if not problem.validation:
@@ -78,6 +78,8 @@ class PlainTrainer:
             if problem.validation:
                 return Rounds(fitting, problem, settings, problem.validation).train(layout)
             settings.solver = "adam"
+        if settings.one_pass and self._memory.began_as_stream:
+            settings.suit_a_stream()
         data, validation = problem.data, problem.validation
         method = settings.method(layout, problem.loss, data.count, data.mean_weight)
         method.require_memory(layout, fitting.threads)
@@ -87,8 +89,9 @@ class PlainTrainer:
         settings.warn_of_unused()
 
         starts: Sequence[Network | State] = earlier.networks
-        if earlier.states and earlier.states[0].method == method.label:
-            starts = earlier.states
+        states = self._memory.states
+        if states and states[0].method == method.label:
+            starts = states
         restarts = 0 if earlier.report else settings.restarts
         measure = restarts > 0 or not method.batch_size
         trainings = [
@@ -114,7 +117,9 @@ class PlainTrainer:
         networks = [result.network for result in results] + list(earlier.networks[len(results) :])
         exhausted = not settings.one_pass and report["stop_reason_"] == Reason.ITERATIONS
         states = [result.state for result in results] if len(results) == len(trainings) else []
-        return Outcome(networks, earlier.shares, report, exhausted, states)
+        # After validation rows have chosen earlier weights, the state is not that of the model.
+        memory = self._memory._replace(states=() if validation else states)
+        return Outcome(networks, earlier.shares, report, exhausted, memory)
 
     def salvage(self, fitting: Fitting, problem: Problem) -> Outcome | None:
         return fitting.salvage()
@@ -125,16 +130,14 @@ class PlainTrainer:
         return parts | ({"trend": earlier.trend, "widens": earlier.widens} if earlier else {})
 
 
-def _without_trend(rows: Sample, model: Predictor) -> Sample:
-    """A default model's trend stays as it is, so its networks learn what that leaves."""
-    if model.trend is None or rows.y.shape[1] != model.target.outputs:
-        return rows
-    try:
-        line = model.trend.predict(model.encoding.rows(rows.table))  # type: ignore[arg-type]
-    except _core.BadData:
-        model.schema.explain(rows.table)
-        raise
-    return replace(rows, y=rows.y - line * model.target.scale)
+def _less_trend(problem: Problem, trend: Network, threads: int) -> Problem:
+    """A default model's networks learn what its trend leaves."""
+
+    def rest(data: Data) -> Data:
+        return replace(data, all_targets=data.targets - data.outputs(trend, threads))
+
+    held_out = problem.validation and rest(problem.validation)
+    return problem._replace(data=rest(problem.data), validation=held_out)
 
 
 def _choose_layout(problem: Problem, settings: PlainSettings, earlier: Outcome | None) -> Layout:

@@ -1,0 +1,131 @@
+"""`partial_fit`: scaling and inputs follow the stream, and what was learned stays."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.metrics import r2_score
+
+import mlpcore
+from mlpcore import Huber, MLPClassifier, MLPRegressor
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+KINDS = [{}, {"hidden_layer_sizes": 16, "solver": "adam"}]
+
+
+def next_batch_score(model, X, y, size=32):
+    predicted = []
+    for first in range(size, len(y), size):
+        model.partial_fit(X[first - size : first], y[first - size : first])
+        predicted.append(model.predict(X[first : first + size]))
+    return r2_score(y[size:], np.concatenate(predicted))
+
+
+@pytest.mark.parametrize(("unit", "offset", "noise"), [(1, 0, 0), (1e-3, 20, 0), (100, 500, 0.01)])
+def test_slowly_changing_sensors(unit, offset, noise, rng):
+    t = np.arange(9600)
+    X = np.column_stack([np.sin(t / 800), np.cos(t / 1300), rng.normal(size=len(t))])
+    y = X[:, 0] * X[:, 1] + X[:, 2] / 2
+    read = (X + noise * rng.normal(size=X.shape)) * unit + offset
+    assert next_batch_score(MLPRegressor(random_state=0), read, y * unit + offset) > 0.92
+
+
+def test_one_row_at_a_time_in_any_units(rng):
+    X = rng.normal(size=(1500, 3))
+    y, X = 1e4 + 50 * (X[:, 0] - X[:, 1]), X * [1, 0.01, 50] + 1000
+    model = MLPRegressor(random_state=0)
+    for row in range(1000):
+        model.partial_fit(X[row : row + 1], y[row : row + 1])
+    assert model.score(X[1000:], y[1000:]) > 0.95
+    assert (len(model.loss_curve_), model.t_, model.n_iter_) == (1000, 1000, 1)
+
+
+def table(rng, rows, colours, gaps=0.0, spread=1.0):
+    x, colour = rng.normal(size=rows), rng.choice(list(colours), rows)
+    gap = rng.random(rows) < gaps
+    y = 5 + np.where(gap, 3, np.tanh(x)) + 4 * (colour == "c")
+    return pd.DataFrame({"x": np.where(gap, np.nan, x * spread), "colour": colour}), y
+
+
+@pytest.mark.parametrize("settings", [*KINDS, {"standardize": False}])
+def test_new_categories_and_gaps_are_learned(settings, rng, tmp_path):
+    model = MLPRegressor(random_state=0, **settings).fit(*table(rng, 100, "ab"))
+    model.set_params(learning_rate_init=0.01)
+    for _ in range(150):
+        model.partial_fit(*table(rng, 32, "abc", gaps=0.2))
+    X, y = table(rng, 300, "abc", gaps=0.2)
+    assert model.score(X, y) > 0.95
+    mlpcore.save(model, tmp_path / "model")
+    assert_array_equal(mlpcore.load(tmp_path / "model").predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize(
+    "settings", [*KINDS, {"solver": "sgd", "loss": "poisson"}, {"solver": "adam", "loss": Huber(1)}]
+)
+def test_following_alone_changes_no_prediction(settings, rng):
+    model = MLPRegressor(random_state=0, **settings).fit(*table(rng, 100, "ab"))
+    X, y = table(rng, 200, "abc", gaps=0.2, spread=30)
+    with pytest.warns(mlpcore.UnknownCategoryWarning):
+        before = model.predict(X[X["colour"] == "c"]), model.predict(X)
+    old = model.to_predictor()
+    model.set_params(learning_rate_init=1e-30).partial_fit(X, 20 * y)
+    new = model.to_predictor()
+    assert len(new.encoding.source) == len(old.encoding.source) + 2
+    assert new.target.scale > 5 * old.target.scale
+    assert_allclose(model.predict(X), before[1], rtol=1e-4)
+
+
+@pytest.mark.parametrize("settings", KINDS)
+@pytest.mark.parametrize("constant", [0, 7])
+def test_a_constant_target_and_column_may_begin_to_vary(settings, constant, rng):
+    X = rng.normal(size=(100, 2))
+    model = MLPRegressor(random_state=0, **settings).fit(X * [1, 0], np.full(100, constant))
+    for _ in range(400):
+        X = rng.normal(size=(32, 2))
+        model.partial_fit(X, 10 * X.sum(axis=1))
+    assert model.score(X, 10 * X.sum(axis=1)) > 0.9
+
+
+@pytest.mark.parametrize("values", [[1.0, 200.0], ["yes", "no"]])
+def test_a_column_that_was_empty_is_learned(values, rng):
+    model = MLPClassifier(16, random_state=0)
+    model.partial_fit([{"a": None, "b": 1.0}], [0], classes=[0, 1])
+    for _ in range(150):
+        y = rng.integers(2, size=16)
+        rows = [{"a": values[label], "b": rng.normal()} for label in y]
+        model.partial_fit(rows, y)
+    assert model.score(rows, y) == 1
+
+
+def test_ids_do_not_grow_the_network(rng):
+    model = MLPRegressor(4)
+    for first in range(0, 6000, 500):
+        ids = [f"id{n}" for n in range(first, first + 500)]
+        model.partial_fit({"id": ids, "x": rng.normal(size=500)}, rng.normal(size=500))
+    assert len(model.coefs_[0]) == 1
+    assert len(model.to_predictor().schema.columns[0].categories) < 5000
+
+
+def test_a_sparse_stream_stays_sparse_and_follows_larger_values(rng):
+    X = sparse.csr_array((rng.random((3200, 40)) < 0.1) * np.geomspace(1, 1e3, 3200)[:, None])
+    model = MLPRegressor(random_state=0)
+    assert next_batch_score(model, X, X @ rng.normal(size=40)) > 0.8
+    assert model.to_predictor().encoding.keeps_zeros
+
+
+def test_a_pickled_stream_goes_on_exactly_and_bad_rows_leave_no_trace(rng):
+    X = np.cumsum(rng.normal(size=(200, 2)), axis=0)
+    model = MLPRegressor(8, random_state=0)
+    for row in range(200):
+        if row == 77:
+            copy = pickle.loads(pickle.dumps(model))
+            for rows, y in (([[np.inf, 0]], [1]), ([[1e6, 0]], [np.nan]), ([[1e6, 0]], [[1, 2]])):
+                with pytest.raises(ValueError, match=r"infinity|2 columns"):
+                    model.partial_fit(np.array(rows), np.array(y))
+        for each in [model] if row < 77 else [model, copy]:
+            each.partial_fit(X[row : row + 1], X[row, :1] * 2)
+    assert_array_equal(copy.predict(X), model.predict(X))
+    assert copy.loss_curve_ == model.loss_curve_

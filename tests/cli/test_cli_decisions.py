@@ -92,6 +92,8 @@ def test_row_weights_count_in_training_and_in_the_scores(table):
         ("a --time y", "needs dates or numbers"),
         ("y --time a --group b", "give one"),
         ("y --group c", "no column 'c' for --group"),
+        ("y --effort 0", "effort must be at least 1"),
+        ("y --effort 2 --layers 3", "effort"),
     ],
 )
 def test_what_a_flag_cannot_take(flags, message):
@@ -108,3 +110,24 @@ def test_the_report_of_a_rare_class():
     assert "mean predicted probability" in calibration
     best = np.argmin(mlpcore.load("m").validation_loss_curve_) + 1
     assert f"weights kept, at {best}" in training
+
+
+def test_effort_and_importances(table):
+    table[:200].assign(y=lambda t: 3 * t["b"]).to_csv("t.csv", index=False)
+    found = document("train t.csv --target y --holdout 0 --effort 2 --out m --report page.html")
+    assert mlpcore.load("m").settings["effort"] == 2
+    assert found["importances"]["b"] > 0.9
+    assert "share of importance" in pictures(Path("page.html").read_text("utf-8"))[0]
+
+
+def test_predict_writes_the_models_intervals(table):
+    table["y"] = 3 * table["a"] + np.random.default_rng(1).normal(size=1500)
+    table[:400].to_csv("t.csv", index=False)
+    table[400:].to_csv("new.csv", index=False)
+    ok("train t.csv --target y --holdout 0 --out m")
+    found = pd.DataFrame(document("predict m new.csv --interval 0.9 --keep y")["predictions"])
+    assert list(found) == ["y", "predicted_y", "lower_y", "upper_y"]
+    bounds = mlpcore.load("m").predict_interval(table[400:], 0.9)
+    assert found[["lower_y", "upper_y"]].to_numpy().tolist() == bounds.tolist()
+    ok(FRAUD)
+    assert "needs a regression by the default model" in error("predict m new.csv --interval 0.9")

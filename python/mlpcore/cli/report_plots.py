@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 from sklearn import metrics
 
 from mlpcore import plot
 from mlpcore._base.arrays import Array
 from mlpcore.cli.output import printable
+from mlpcore.cli.saved import column_importances
 from mlpcore.cli.scores import Ranking, Scores
 from mlpcore.plot._axes import literal
 from mlpcore.predictor import Predictor
@@ -33,11 +34,6 @@ def pictures(model: Predictor, scores: Scores | None) -> Iterator[Picture]:
         yield f"Importance of each column{part}", partial(_importances, importances)
     whose = "one of the saved model's networks" if len(model.networks) > 1 else "the saved model"
     yield f"Training of {whose}", partial(_training, model)
-
-
-def column_importances(model: Predictor) -> dict[str, float] | None:
-    values = model.report.get("feature_importances_")
-    return None if values is None else dict(zip(model.schema.names, values, strict=True))
 
 
 def _of_classes(scores: Scores) -> Iterator[Picture]:
@@ -137,6 +133,7 @@ def _importances(importances: dict[str, float], ax: Axes) -> None:
     names = sorted(importances, key=importances.__getitem__, reverse=True)[:_MOST_NAMES][::-1]
     ax.barh(range(len(names)), [importances[n] for n in names], tick_label=list(map(_short, names)))
     ax.set(xlabel="share of importance")
+    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
 
 

@@ -86,6 +86,12 @@ class Saved:
         return self.model.target.task if isinstance(self.model, Predictor) else None
 
 
+def column_importances(model: Predictor) -> dict[str, float] | None:
+    """Only the default model has them."""
+    values = model.report.get("feature_importances_")
+    return None if values is None else dict(zip(model.schema.names, values, strict=True))
+
+
 def describe_networks(networks: Sequence[Network]) -> str:
     """Such as "one network, 4-16-3 tanh, with 131 parameters"."""
     shapes = dict.fromkeys(

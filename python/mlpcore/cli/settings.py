@@ -31,6 +31,7 @@ _WORDS = {"true": True, "false": False, "none": None}
 _PARAMETER_NAMES = {"layers": "hidden_layer_sizes", "direction": "solver", "seed": "random_state"}
 
 _plain = partial(Option, rich_help_panel="One plain network, in place of the default model")
+_default = partial(Option, rich_help_panel="For the default model")
 _either = partial(Option, rich_help_panel="For the default model or a plain network")
 
 
@@ -51,6 +52,9 @@ class ModelFlags:
     max_time: Annotated[float | None, _either(help="Seconds for each fit.")] = None
     seed: Annotated[
         int | None, _either(show_default="0", help="For the weights and the held-out rows.")
+    ] = None
+    effort: Annotated[
+        int | None, _default(show_default="1", help="8 spends about 8 times the work.")
     ] = None
     layers: Annotated[str | None, _plain(help="Hidden layer sizes, as in 64,32.")] = None
     activation: Annotated[
@@ -172,5 +176,6 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "restarts": partial(checks.integer, at_least=0),
     "max_iter": partial(checks.integer, at_least=1),
     "max_time": partial(checks.number, above=0),
+    "effort": partial(checks.integer, at_least=1),
     "seed": partial(checks.integer, at_least=0, at_most=MAX_SEED),
 }

@@ -17,7 +17,7 @@ from mlpcore.cli.overview import introduce
 from mlpcore.cli.paths import check_outputs
 from mlpcore.cli.question import Question, Task
 from mlpcore.cli.reading import Reading, headerless_width, numbered_names
-from mlpcore.cli.saved import Notes, Saved, describe_networks, with_notes
+from mlpcore.cli.saved import Notes, Saved, column_importances, describe_networks, with_notes
 from mlpcore.cli.settings import ModelFlags
 from mlpcore.files import save
 from mlpcore.predictor import Predictor
@@ -112,6 +112,7 @@ def train(
     output.document(
         **facts,
         scores=scored,
+        importances=column_importances(model),
         trained_rows=trained_rows,
         iterations=model.report["n_iter_"],
         stop_reason=model.report["stop_reason_"],

@@ -88,6 +88,8 @@ def _blend_loss(
     X = np.column_stack([part.ravel() for part in outputs]).astype(np.float64)
     y = targets.ravel().astype(np.float64)
     weights = (weights / weights.mean()).repeat(targets.shape[1])
+    if not (known := ~np.isnan(y)).all():
+        X, y, weights = X[known], y[known], weights[known]
     if not (isinstance(loss, Huber | Quantile) or loss in ("absolute", "huber", "quantile")):
         errors = (X - y[:, None]).T.copy()
         products = np.einsum("ar,br->ab", errors * weights, errors)

@@ -90,7 +90,7 @@ def _importances(ensemble: Ensemble, folds: list[HeldOut], threads: int) -> Arra
 
         def error(values: Any) -> float:
             return float(
-                np.average(((fold.outputs(values) - targets) ** 2).sum(1), weights=weights)
+                np.average(np.nansum((fold.outputs(values) - targets) ** 2, 1), weights=weights)
             )
 
         before = error(inputs)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mlpcore._base import gaps
 from mlpcore._base.arrays import Array
 from mlpcore.layout import Layout
 from mlpcore.network import Network
@@ -25,7 +26,7 @@ def some_of(rows: Array, most: int) -> Array:
 
 def signals_of(targets: Array, exclusive: bool) -> Array:
     """The targets as rows. Random mixtures of many still tell them apart."""
-    outputs = targets.shape[1]
+    targets, outputs = gaps.filled(targets), targets.shape[1]
     if outputs > _MOST_SIGNALS:
         mixtures = np.random.default_rng(0).normal(size=(_MOST_SIGNALS, outputs))
         return np.asarray(np.einsum("so,ro->sr", mixtures.astype(np.float32), targets), np.float64)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlpcore._base import gaps
 from mlpcore._base.arrays import Array
 from mlpcore._engine.restarts import Training
 from mlpcore.estimators._default import blending
@@ -75,7 +76,7 @@ class Nursery:
         if family.on_trend and features.trend:
             line = features.trend.lines[number]
             targets = self._residuals(number, rows.sheet)
-            scale = max(float(targets[rows.chosen].std()), 1e-6)
+            scale = max(float(gaps.variance(targets[rows.chosen].ravel())) ** 0.5, 1e-6)
             targets = targets / np.float32(scale)
             true_targets = self._residuals(number, held_out.sheet) / scale if held_out else targets
             if isinstance(aim.loss, Huber) or aim.loss == "huber":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from mlpcore._base import gaps
 from mlpcore._base.arrays import Array
 from mlpcore.directions import Adam
 from mlpcore.estimators._default import linear
@@ -23,13 +24,13 @@ _FLOOR = 0.1
 
 def fit_intervals(
     inputs: Array, outputs: Array, targets: Array, weights: Array, ties: Array | None
-) -> Intervals:
+) -> Intervals | None:
     """Two rows in five teach the network. The others stop it, and their errors give the bounds."""
     errors, generator = targets - outputs, np.random.default_rng(0)
     units = np.arange(len(errors)) if ties is None else ties
     taught = (generator.permutation(units.max() + 1) % 5 < 2)[units]
     sizes = abs(errors).astype(np.float64)
-    mean = sizes.mean(axis=0) + 1e-12
+    mean = gaps.mean(sizes) + 1e-12
     sizes = (sizes / mean + _FLOOR).astype(np.float32)
     chosen = np.arange(0)
     if learns := min(taught.sum(), (~taught).sum()) >= 100:
@@ -60,18 +61,21 @@ def fit_intervals(
             threads=1,
         ).network
         errors, weights, X = errors[~taught], weights[~taught], X[~taught]
+    if np.isnan(errors).all(axis=0).any():
+        return None
     return Intervals(network, chosen, _quantiles(errors / network.predict(X, 1), weights))
 
 
 def _quantiles(errors: Array, weights: Array) -> Array:
     """With equal weights and few enough errors, these are just the errors in order."""
-    count = min(len(errors), _MOST_ERRORS)
-    levels = np.linspace(0, 1, 2 * count + 1)[1::2]
-    if count < len(errors):
-        levels = np.linspace(0, 1, count + 2)[1:-1]
+    known = ~np.isnan(errors)
+    count = min(known.sum(axis=0).min(), _MOST_ERRORS)
     columns = []
-    for column in errors.T:
-        order = np.argsort(column, kind="stable")
+    for column, rows in zip(errors.T, known.sum(axis=0), strict=True):
+        levels = np.linspace(0, 1, 2 * count + 1)[1::2]
+        if count < rows:
+            levels = np.linspace(0, 1, count + 2)[1:-1]
+        order = np.argsort(column, kind="stable")[:rows]  # gaps come last
         below = weights[order].cumsum()
         columns.append(column[order[below.searchsorted(levels * below[-1])]])
     return np.column_stack(columns).astype(np.float64)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlpcore._base import gaps
 from mlpcore._base.arrays import Array
 from mlpcore.estimators._default import linear
 from mlpcore.estimators._default.columns import Columns
@@ -52,7 +53,7 @@ class Trend(NamedTuple):
 
         first, rows = lines[0], trainings[0].at_most(8192)
         errors = rows.targets - first.outputs(rows.sheet, rows.chosen)
-        values, variance = rows.sheet.read(first.inputs, rows.chosen), rows.targets.var(axis=0)
+        values, variance = rows.sheet.read(first.inputs, rows.chosen), gaps.variance(rows.targets)
         by_input = {id(each): number for each, number in numbers}
         straight, excesses, slopes = set(), [], []
         for each, cells, slope in zip(
@@ -85,17 +86,19 @@ def _line(inputs: list[Input], rows: Side) -> Line:
 
 def _is_straight(cells: Array, slope: Array, errors: Array, variance: Array) -> Array:
     """For each output: whether the input matters to it, and the line's errors show no bend."""
-    rows, noise, effect = len(cells), errors.var(axis=0), slope**2 * cells.var()
+    known = ~np.isnan(errors)
+    rows, noise, effect = known.sum(axis=0), gaps.variance(errors), slope**2 * cells.var()
     matters = (effect > _LEAST_SHARE * variance) & (effect * rows > _LEAST_ERRORS**2 * noise)
     if not matters.any():
         return np.asarray(matters)
     # Bins of equal width as well as of equal count, or a long tail would hide its bend in one.
     steps = np.arange(1, _BINS) / _BINS
     edges = np.append(
-        np.sort(cells)[(steps * rows).astype(int)], cells.min() + steps * np.ptp(cells)
+        np.sort(cells)[(steps * len(cells)).astype(int)], cells.min() + steps * np.ptp(cells)
     )
     bins = np.unique(edges).searchsorted(cells)
-    counts = np.bincount(bins)
-    squares = [(np.bincount(bins, error) ** 2 / np.maximum(counts, 1)).sum() for error in errors.T]
-    bend = (np.array(squares) - noise * (np.count_nonzero(counts) - 2)) / rows
+    counts = np.array([np.bincount(bins, column) for column in known.T])
+    sums = np.array([np.bincount(bins, column) for column in np.nan_to_num(errors).T])
+    squares = (sums**2 / np.maximum(counts, 1)).sum(axis=1)
+    bend = (squares - noise * (np.count_nonzero(counts, axis=1) - 2)) / np.maximum(rows, 1)
     return np.asarray(matters & (bend < _MOST_BEND * effect))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlpcore._base import gaps
 from mlpcore._base.arrays import Array
 from mlpcore.estimators._data import Problem
 from mlpcore.network import Network
@@ -107,6 +108,6 @@ def accuracy(targets: Array, outputs: Array, weights: Array | None) -> float:
 
 def r_squared(targets: Array, outputs: Array, weights: Array | None) -> float:
     """Without the half millisecond that scikit-learn's takes in every epoch."""
-    spread = np.average((targets - np.average(targets, 0, weights)) ** 2, 0, weights)
-    error = np.average((targets - outputs.astype(np.float64)) ** 2, 0, weights)
+    spread = gaps.variance(targets, weights)
+    error = gaps.mean((targets - outputs.astype(np.float64)) ** 2, weights)
     return float(np.mean(1 - np.divide(error, spread, out=np.ones_like(error), where=spread > 0)))

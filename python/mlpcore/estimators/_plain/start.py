@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from mlpcore._base import gaps
 from mlpcore.estimators._data import Problem
 from mlpcore.layout import Layout
 from mlpcore.network import Network
@@ -21,7 +22,7 @@ def start_near_a_constant(layout: Layout, seed: int, problem: Problem) -> Networ
     parameters = scikit_learns_start(layout, seed).parameters.copy()
     weights, biases = layout.split(parameters)
     weights[-1] *= 0.1
-    mean = np.average(problem.data.targets, 0, problem.data.weights)
+    mean = gaps.mean(problem.data.targets, problem.data.weights)
     biases[-1][:] = mean if problem.output == "identity" else np.log(mean + 1e-6)
     if problem.output == "sigmoid":
         biases[-1] -= np.log(np.maximum(1 - mean, 1e-6))

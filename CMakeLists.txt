@@ -33,6 +33,7 @@ add_library(engine OBJECT
   cpp/data/rows.cpp
   cpp/kernels/dispatch.cpp
   cpp/model/layout.cpp
+  cpp/model/passes/caller_sum.cpp
   cpp/model/passes/gauss_newton.cpp
   cpp/model/passes/loss_sum.cpp
   cpp/model/passes/predict.cpp
@@ -53,6 +54,7 @@ if(MLPCORE_BINDINGS)
   pybind11_add_module(_core
     cpp/bindings/arrays.cpp
     cpp/bindings/interpreter.cpp
+    cpp/bindings/learner.cpp
     cpp/bindings/module.cpp
     cpp/bindings/network.cpp
     cpp/bindings/objectives.cpp

@@ -1,11 +1,14 @@
 # The one kernel source, compiled for each instruction set into its own table of functions.
 # Sets KERNEL_OBJECTS, and KERNEL_DEFINITIONS for dispatch.cpp.
-macro(add_kernels name arch registers)
-  add_library(kernels_${name} OBJECT cpp/kernels/kernels.cpp)
+# `l2_kb` is a core's L2 cache on the smallest common CPUs of the kind. Asking this CPU would make a
+# gradient's rounding differ between CPUs that share an instruction set.
+macro(add_kernels name source arch registers l2_kb)
+  add_library(kernels_${name} OBJECT cpp/kernels/${source}.cpp)
   target_include_directories(kernels_${name} PRIVATE cpp)
   target_link_libraries(kernels_${name} PRIVATE xsimd)
   target_compile_definitions(kernels_${name} PRIVATE
-    "MLPCORE_ARCH=${arch}" MLPCORE_REGISTERS=${registers} MLPCORE_TABLE=table_${name})
+    "MLPCORE_ARCH=${arch}" MLPCORE_REGISTERS=${registers} MLPCORE_L2_KB=${l2_kb}
+    MLPCORE_TABLE=table_${name})
   # GCC would turn short copies into calls of memcpy.
   target_compile_options(kernels_${name} PRIVATE
     $<$<CXX_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns> ${ARGN})
@@ -16,6 +19,8 @@ macro(add_kernels name arch registers)
   list(APPEND KERNEL_OBJECTS kernels_${name})
   list(APPEND KERNEL_DEFINITIONS MLPCORE_HAS_${name})
 endmacro()
+
+include(CheckCXXCompilerFlag)
 
 if(CMAKE_OSX_ARCHITECTURES)
   set(processor "${CMAKE_OSX_ARCHITECTURES}")
@@ -28,24 +33,33 @@ string(TOLOWER "${processor}" processor)
 
 if(processor MATCHES "^(x86_64|amd64|x64)$")
   # With no FMA, one of the 16 registers is needed for each product.
-  add_kernels(sse2 xsimd::sse2 15)
+  add_kernels(sse2 kernels xsimd::sse2 15 512)
   if(MSVC)
-    add_kernels(avx2 "xsimd::fma3<xsimd::avx2>" 16 /arch:AVX2)
-    add_kernels(avx512 xsimd::avx512bw 32 /arch:AVX512)
+    add_kernels(avx2 kernels "xsimd::fma3<xsimd::avx2>" 16 512 /arch:AVX2)
+    add_kernels(avx512 kernels xsimd::avx512bw 32 1024 /arch:AVX512)
   else()
-    add_kernels(avx2 "xsimd::fma3<xsimd::avx2>" 16 -mavx2 -mfma)
+    add_kernels(avx2 kernels "xsimd::fma3<xsimd::avx2>" 16 512 -mavx2 -mfma)
     # GCC 12 warns about its own AVX-512 header.
-    add_kernels(avx512 xsimd::avx512bw 32 -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma
+    set(flags -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mfma
       $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+    add_kernels(avx512 kernels xsimd::avx512bw 32 1024 ${flags})
+    check_cxx_compiler_flag(-mavx512bf16 has_bfloat16)
+    if(has_bfloat16)
+      add_kernels(avx512_bfloat16 bfloat16 xsimd::avx512bw 32 1024 ${flags} -mavx512bf16)
+    endif()
   endif()
 elseif(processor MATCHES "^(aarch64|arm64)$")
   # GCC's first scheduling pass loads all of a block's factors early, and so spills its sums.
-  add_kernels(neon xsimd::neon64 32
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi> $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  set(flags $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi> $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  add_kernels(neon kernels xsimd::neon64 32 1024 ${flags})
+  check_cxx_compiler_flag(-march=armv8.2-a+bf16 has_bfloat16)
+  if(has_bfloat16 AND NOT WIN32)
+    add_kernels(neon_bfloat16 bfloat16 xsimd::neon64 32 1024 ${flags} -march=armv8.2-a+bf16)
+  endif()
 else()
   message(FATAL_ERROR "mlpcore runs on x86-64 or ARM64, one to a build; this is '${processor}'")
 endif()
 
 if(MLPCORE_EMULATED)
-  add_kernels(emulated512 "xsimd::emulated<512>" 32 -DXSIMD_WITH_EMULATED=1 -O1)
+  add_kernels(emulated512 kernels "xsimd::emulated<512>" 32 1024 -DXSIMD_WITH_EMULATED=1 -O1)
 endif()

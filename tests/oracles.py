@@ -1,6 +1,7 @@
 """The mathematics in plain NumPy, to check the core against."""
 
 import numpy as np
+from scipy.special import ndtr
 
 from mlpcore import Network, Stop, loss_and_gradient
 
@@ -17,6 +18,8 @@ ACTIVATIONS = {
     "relu": lambda v, a: np.maximum(v, 0),
     "leaky_relu": lambda v, a: np.where(v > 0, v, 0.01 * v),
     "silu": lambda v, a: v * np.exp(-np.logaddexp(0, -v)),
+    "gelu": lambda v, a: v * ndtr(v),
+    "elu": lambda v, a: np.where(v > 0, v, np.expm1(np.minimum(v, 0))),
     "softplus": lambda v, a: np.logaddexp(0, v),
     "softsign": lambda v, a: v / (1 + abs(v)),
     "exp": lambda v, a: np.exp(v),

@@ -14,8 +14,9 @@ struct Cancelled : std::exception {
     const char* what() const noexcept override { return "the computation was cancelled"; }
 };
 
-// Work is counted in float32 multiply-adds. One AVX2 core does about this many in a microsecond.
-inline constexpr double kMicrosecond = 50e3;
+// Work is counted in float32 multiply-adds, and a core does about this many in a microsecond.
+// Choosing the instruction set sets it.
+inline double microsecond = 0;
 
 // The threads that one computation may use, and the means to stop it.
 class Team {
@@ -26,7 +27,7 @@ public:
     // A `sustained` team gives out job after job, so its workers are awake and repay shorter jobs.
     Team(int threads, bool sustained, Poll poll = nullptr)
         : threads_(std::clamp(threads, 1, kMaxThreads)),
-          share_((sustained ? 4 : 40) * kMicrosecond),
+          share_((sustained ? 4 : 40) * microsecond),
           poll_(poll) {}
 
     int threads_for(double work) const {
@@ -43,11 +44,17 @@ public:
 
     // Tasks report their work in pieces of a few milliseconds at most. Throws once cancelled.
     void pace(int slot, double work) {
-        if (slot == 0 && (unpolled_ += work) > 500 * kMicrosecond) {
+        if (slot == 0 && (unpolled_ += work) > 500 * microsecond) {
             unpolled_ = 0;
             poll_if_due();
         }
         if (cancelled_.load(std::memory_order_relaxed)) throw Cancelled();
+    }
+
+    // Between computations: forgets a cancellation, and starts the polling clock afresh.
+    void renew() {
+        if (cancelled_.load(std::memory_order_relaxed)) cancelled_ = false;
+        unpolled_ = last_poll_ = 0;
     }
 
     // May be called from any thread.

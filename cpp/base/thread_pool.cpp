@@ -19,9 +19,6 @@
 namespace mlpcore {
 namespace {
 
-// Waking a sleeper takes about 50 µs, so a worker stays awake across gaps a few times that long.
-constexpr double kSpinSeconds = 200e-6;
-
 void relax() {
 #if defined(__x86_64__) || defined(_M_X64)
     _mm_pause();

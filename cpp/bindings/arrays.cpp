@@ -4,17 +4,18 @@
 
 namespace mlpcore {
 
-Rows view_rows(const py::array& array) {
+Rows view_rows(const py::array& array, bool or_flat) {
     Rows rows;
-    if (array.ndim() != 2) return rows;
+    const bool flat = or_flat && array.ndim() == 1;
+    if (array.ndim() != 2 && !flat) return rows;
     const py::dtype type = array.dtype();
     const Index size = type.itemsize();
     const bool swapped = type.byteorder() == (PY_LITTLE_ENDIAN ? '>' : '<');
     rows.rows = array.shape()[0];
-    rows.columns = array.shape()[1];
+    rows.columns = flat ? 1 : array.shape()[1];
     rows.data = static_cast<const char*>(array.data());
     rows.row_stride = array.strides()[0];
-    rows.column_stride = array.strides()[1];
+    rows.column_stride = flat ? size : array.strides()[1];
     rows.reader = element_reader(type.kind(), size, swapped);
     const bool aligned = ((reinterpret_cast<Index>(rows.data) | rows.row_stride) & (size - 1)) == 0;
     if (type.kind() == 'f' && aligned && !swapped) rows.native_size = size;

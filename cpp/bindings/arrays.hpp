@@ -18,7 +18,8 @@ struct HeldRows {
 };
 
 // A view of a 2-D array of numbers. Its reader is null if the array is anything else.
-Rows view_rows(const py::array& array);
+// With `or_flat`, a 1-D array is one column.
+Rows view_rows(const py::array& array, bool or_flat = false);
 
 // Points `rows` at an encoding, unless that is null.
 void encode(Rows& rows, const Encoding* encoding);

@@ -44,14 +44,14 @@ void without_gil(FunctionRef<void()> compute) {
 
 void with_gil(FunctionRef<void()> call) {
     const FloatMode mode(FloatMode::kKeep);
-    take_gil(released);
+    take_gil(std::exchange(released, nullptr));
     try {
         call();
     } catch (const std::exception&) {
-        PyEval_SaveThread();
+        released = PyEval_SaveThread();
         throw;
     }
-    PyEval_SaveThread();
+    released = PyEval_SaveThread();
 }
 
 bool signal_raised() {

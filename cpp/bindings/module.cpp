@@ -12,13 +12,15 @@ std::atomic<int> thread_limit{0};
 extern "C" PYBIND11_EXPORT int mlpcore_get_thread_limit() { return thread_limit; }
 extern "C" PYBIND11_EXPORT void mlpcore_set_thread_limit(int threads) { thread_limit = threads; }
 
-// Nothing here relies on the GIL. Models, rows and encodings never change, an objective or a
-// trainer is used by one thread at a time, and what threads do share is atomic.
+// Nothing here relies on the GIL. Networks, rows and encodings never change, an objective or a
+// trainer is used by one thread at a time, a learner refuses a second, and what threads do share is
+// atomic.
 PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
     using namespace mlpcore;
     select_instruction_set(available_instruction_sets().front());
     module.def("available_instruction_sets", &available_instruction_sets);
     module.def("select_instruction_set", &select_instruction_set);
+    module.def("has_bfloat16", [] { return bfloat16_kernels != nullptr; });
     module.def("thread_limit", &mlpcore_get_thread_limit);
     module.def("activation_ranges", [] {
         py::dict ranges;
@@ -38,4 +40,5 @@ PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
     bind_rows(module);
     bind_training(module);
     bind_network(module);
+    bind_learner(module);
 }

@@ -65,6 +65,14 @@ void require_width(const Network<T>& network, const Rows& rows) {
     }
 }
 
+// Predictions that follow each other closely keep the workers awake, as training does.
+struct Succession {
+    static bool is_quick() { return now() - last < kSpinSeconds; }
+    static void note() { last = now(); }
+
+    static inline thread_local double last = 0;
+};
+
 // The short way, for a plain array and too little work to repay threads or releasing the GIL.
 // Anything else, bad input included, gives None, and Python takes the long way.
 template <class T>
@@ -81,24 +89,27 @@ py::object predict_small(const Network<T>& network, py::handle input, py::handle
     if (!encoding.is_none()) rows.encoding = encoding.cast<const Encoding*>();
     const bool fits = rows.reader != nullptr && rows.rows > 0 && rows.width() == layout.inputs &&
                       (rows.encoding == nullptr || rows.encoding->columns == rows.columns);
-    if (!fits || layout.row_work * static_cast<double>(rows.rows) > 40 * kMicrosecond) {
-        return py::none();
-    }
+    const double work = layout.row_work * static_cast<double>(rows.rows);
+    if (!fits || !is_brief(work)) return py::none();
+    const bool divisible = work > 12 * microsecond;  // an awake worker then repays the long way
+    if (divisible && !threads.equal(py::int_(1)) && Succession::is_quick()) return py::none();
 
     auto result = new_matrix<T>(rows.rows, layout.outputs);
     T* const outputs = result.mutable_data();
     try {
         const FloatMode mode(FloatMode::kFlush);
         Team alone(1, false);
-        predict(network, rows, &outputs, 1, alone);
+        predict(network, rows, &outputs, 1, false, alone);
     } catch (const BadData&) {
         return py::none();
     }
+    if (divisible) Succession::note();
     return std::move(result);
 }
 
 template <class T>
-py::list layer_outputs(const Network<T>& network, const HeldRows& held, bool all, int threads) {
+py::list layer_outputs(const Network<T>& network, const HeldRows& held, bool all, bool bfloat16,
+                       int threads) {
     require_width(network, held.rows);
     const auto& layers = network.layout->layers;
     py::list results;
@@ -108,10 +119,12 @@ py::list layer_outputs(const Network<T>& network, const HeldRows& held, bool all
         outputs.push_back(result.mutable_data());
         results.append(result);
     }
-    Team team(threads, false, signal_raised);
+    Team team(threads, Succession::is_quick(), signal_raised);
     without_gil([&] {
-        predict(network, held.rows, outputs.data(), static_cast<Index>(outputs.size()), team);
+        predict(network, held.rows, outputs.data(), static_cast<Index>(outputs.size()), bfloat16,
+                team);
     });
+    Succession::note();
     return results;
 }
 
@@ -134,6 +147,7 @@ void bind_precision(py::module_& module, const char* name) {
         .def("predict_small", &predict_small<T>)
         .def("layer_outputs", &layer_outputs<T>)
         .def("input_jacobian", &jacobian<T>)
+        .def("backward", &backward<T>)
         .def("objective", &network_objective<T>)
         .def("python_objective", &python_objective<T>);
 }

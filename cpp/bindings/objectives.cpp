@@ -1,5 +1,4 @@
-#include "bindings/training.hpp"
-#include "train/network_objective.hpp"
+#include "bindings/objectives.hpp"
 
 namespace mlpcore {
 namespace {
@@ -44,30 +43,45 @@ private:
     const double residuals_;
 };
 
-template <class T>
-T finite(double value) {
-    constexpr double largest = std::numeric_limits<T>::max();
-    return static_cast<T>(std::clamp(value, -largest, largest));
-}
-
 }  // namespace
 
 template <class T>
-HeldObjective<T> network_objective(const Network<T>& network, const HeldRows& inputs,
-                                   const HeldRows& targets,
-                                   const std::optional<Contiguous<double>>& row_weights,
-                                   double weight_scale, const CriterionTuple& criterion,
-                                   bool summed, bool shuffled, std::shared_ptr<Team> team) {
+HeldObjective<T> network_objective(const Network<T>& network, const py::tuple& examples,
+                                   const py::object& loss, const py::tuple& passes,
+                                   std::shared_ptr<Team> team) {
     if (!team) throw py::type_error("an objective needs a team");
-    const double* weights = row_weights ? vector_of_size(*row_weights, inputs.rows.rows) : nullptr;
-    const auto& [loss, parameter, lowest, highest] = criterion;
+    ExamplesTuple given;
+    try {
+        given = examples.cast<ExamplesTuple>();
+    } catch (const py::cast_error&) {
+        throw py::type_error("expected inputs, targets, row weights and their scale");
+    }
     auto objective = std::make_unique<NetworkObjective<T>>(
-        network.layout, Examples{inputs.rows, targets.rows, weights, weight_scale},
-        Criterion<T>{&find(kernels<T>().losses, loss), finite<T>(parameter), finite<T>(lowest),
-                     finite<T>(highest)},
-        summed, shuffled, *team);
-    return {py::make_tuple(inputs.owners, targets.owners, row_weights), team, network.layout,
+        network.layout, passes_of(passes.cast<PassesTuple>()), *team);
+    if (PyCallable_Check(loss.ptr())) {
+        objective->use(examples_of(given), caller_loss_of<T>(loss, network.layout->outputs));
+    } else {
+        objective->use(examples_of(given), criterion_of<T>(loss));
+    }
+    // The row weights may be a converted copy.
+    return {py::make_tuple(examples, std::get<2>(given), loss), team, network.layout,
             std::move(objective)};
+}
+
+template <class T>
+py::tuple backward(const Network<T>& network, const HeldRows& inputs,
+                   const HeldRows& output_gradient, int threads) {
+    constexpr T kLargest = std::numeric_limits<T>::max();
+    Team team(threads, false, signal_raised);
+    NetworkObjective<T> objective(network.layout, {true}, team);
+    objective.use({inputs.rows, output_gradient.rows},
+                  Criterion<T>{&find(kernels<T>().losses, "given"), 0, -kLargest, kLargest});
+    py::array_t<T> by_parameters(network.parameters.size());
+    auto by_inputs = new_matrix<T>(inputs.rows.rows, network.layout->inputs);
+    T *const gradient = by_parameters.mutable_data(), *const input_gradient =
+                                                          by_inputs.mutable_data();
+    without_gil([&] { objective.backward(network.parameters.data(), gradient, input_gradient); });
+    return py::make_tuple(by_parameters, by_inputs);
 }
 
 template <class T>
@@ -83,10 +97,10 @@ Index gauss_newton_memory(const Layout<double>& layout) {
 }
 
 #define MLPCORE_INSTANTIATE(T)                                                               \
-    template HeldObjective<T> network_objective(                                             \
-        const Network<T>&, const HeldRows&, const HeldRows&,                                 \
-        const std::optional<Contiguous<double>>&, double, const CriterionTuple&, bool, bool, \
-        std::shared_ptr<Team>);                                                              \
+    template HeldObjective<T> network_objective(const Network<T>&, const py::tuple&,         \
+                                                const py::object&, const py::tuple&,         \
+                                                std::shared_ptr<Team>);                      \
+    template py::tuple backward(const Network<T>&, const HeldRows&, const HeldRows&, int);   \
     template HeldObjective<T> python_objective(const Network<T>&, const py::object&, double, \
                                                std::shared_ptr<Team>);
 MLPCORE_INSTANTIATE(float)

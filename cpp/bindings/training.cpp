@@ -5,8 +5,6 @@
 namespace mlpcore {
 namespace {
 
-using Numbers = std::map<std::string, double>;
-
 template <class T>
 struct HeldTrainer {
     py::object owners;
@@ -58,15 +56,12 @@ py::array gauss_newton(HeldObjective<T>& held, const Network<T>& network) {
 template <class T>
 HeldTrainer<T> make_trainer(const py::object& self, const py::object& validation,
                             const Network<T>& network, const Method& method, Numbers scalars,
-                            const std::map<std::string, Contiguous<T>>& vectors) {
+                            const NamedVectors<T>& vectors) {
     auto& held = self.cast<HeldObjective<T>&>();
     auto* held_out = validation.cast<HeldObjective<T>*>();
     const T* weights = parameters_for(held, network);
     if (held_out != nullptr) parameters_for(*held_out, network);
-    State<T> state{std::move(scalars), {}};
-    for (const auto& [name, values] : vectors) {
-        state.vector(name, values.size()).assign(values.data());
-    }
+    State<T> state = state_of(std::move(scalars), vectors);
     std::unique_ptr<Trainer<T>> trainer;
     without_gil([&] {
         trainer = std::make_unique<Trainer<T>>(*held.objective,
@@ -105,16 +100,6 @@ py::array history(const HeldTrainer<T>& held) {
 }
 
 template <class T>
-py::tuple export_state(HeldTrainer<T>& held) {
-    const State<T>& state = held.trainer->state();
-    py::dict vectors;
-    for (const auto& [name, values] : state.vectors) {
-        vectors[py::str(name)] = py::array_t<T>(values.size(), values.data());
-    }
-    return py::make_tuple(state.scalars, vectors);
-}
-
-template <class T>
 void bind_precision(py::module_& module, const char* objective_name, const char* trainer_name) {
     using Held = HeldTrainer<T>;
     py::class_<HeldObjective<T>>(module, objective_name)
@@ -150,17 +135,18 @@ void bind_precision(py::module_& module, const char* objective_name, const char*
         .def("evaluations", [](const Held& held) { return held.trainer->evaluations(); })
         .def("latest", &latest<T>)
         .def("history", &history<T>)
-        .def("state", &export_state<T>);
+        .def("state", [](Held& held) { return export_state(held.trainer->state()); });
 }
 
 Method make_method(std::string direction, Numbers direction_numbers, std::string step,
                    Numbers step_numbers, std::vector<double> rates, Index batch_size,
-                   std::uint64_t seed, bool tune_l2) {
+                   std::uint64_t seed, bool tune_l2, double average) {
     return {{std::move(direction), std::move(direction_numbers), {}},
             {std::move(step), std::move(step_numbers), std::move(rates)},
             batch_size,
             seed,
-            tune_l2};
+            tune_l2,
+            average};
 }
 
 }  // namespace

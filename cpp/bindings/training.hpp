@@ -4,6 +4,7 @@
 #include "bindings/arrays.hpp"
 #include "model/network.hpp"
 #include "optim/objective.hpp"
+#include "optim/state.hpp"
 
 namespace mlpcore {
 
@@ -16,15 +17,41 @@ struct HeldObjective {
     std::unique_ptr<Objective<T>> objective;
 };
 
-// A loss's name and parameter, and the lowest and highest target allowed.
-using CriterionTuple = std::tuple<std::string, double, double, double>;
+// Too little work to repay releasing the GIL.
+inline bool is_brief(double work) { return work < 40 * microsecond; }
+
+using Numbers = std::map<std::string, double>;
 
 template <class T>
-HeldObjective<T> network_objective(const Network<T>& network, const HeldRows& inputs,
-                                   const HeldRows& targets,
-                                   const std::optional<Contiguous<double>>& row_weights,
-                                   double weight_scale, const CriterionTuple& criterion,
-                                   bool summed, bool shuffled, std::shared_ptr<Team> team);
+using NamedVectors = std::map<std::string, Contiguous<T>>;
+
+template <class T>
+State<T> state_of(Numbers scalars, const NamedVectors<T>& vectors) {
+    State<T> state{std::move(scalars), {}};
+    for (const auto& [name, values] : vectors)
+        state.vector(name, values.size()).assign(values.data());
+    return state;
+}
+
+template <class T>
+py::tuple export_state(const State<T>& state) {
+    py::dict vectors;
+    for (const auto& [name, values] : state.vectors) {
+        vectors[py::str(name)] = py::array_t<T>(values.size(), values.data());
+    }
+    return py::make_tuple(state.scalars, vectors);
+}
+
+// objectives.hpp describes the arguments.
+template <class T>
+HeldObjective<T> network_objective(const Network<T>& network, const py::tuple& examples,
+                                   const py::object& loss, const py::tuple& passes,
+                                   std::shared_ptr<Team> team);
+
+// The gradient by the parameters, summed over rows, and each row's by its inputs.
+template <class T>
+py::tuple backward(const Network<T>& network, const HeldRows& inputs,
+                   const HeldRows& output_gradient, int threads);
 
 // `function` has the methods `evaluate(weights, with_gradient)` and `gauss_newton(weights)`.
 template <class T>
@@ -34,5 +61,6 @@ HeldObjective<T> python_objective(const Network<T>& network, const py::object& f
 Index gauss_newton_memory(const Layout<double>& layout);
 
 void bind_training(py::module_& module);
+void bind_learner(py::module_& module);
 
 }  // namespace mlpcore

@@ -48,6 +48,20 @@ XSIMD_INLINE Response<T> silu_unit(Vec<T> v, T) {
     return {y, xsimd::fma(y, T{1} - gate, gate)};
 }
 
+// v Φ(v), with the normal distribution's Φ and density φ
+template <class T>
+XSIMD_INLINE Response<T> gelu_unit(Vec<T> v, T) {
+    const Vec<T> share = xsimd::erfc(v * static_cast<T>(-0.7071067811865476)) * T{0.5};
+    const Vec<T> density = exponential<T>(v * v, T{-0.5}) * static_cast<T>(0.3989422804014327);
+    return {v * share, xsimd::fma(v, density, share)};
+}
+
+template <class T>
+XSIMD_INLINE Response<T> elu_unit(Vec<T> v, T) {
+    const Vec<T> below = exponential_less_one<T>(v);
+    return {xsimd::select(v > T{0}, v, below), xsimd::select(v > T{0}, Vec<T>(1), below + T{1})};
+}
+
 template <class T>
 XSIMD_INLINE Response<T> softplus_unit(Vec<T> v, T) {
     return {softplus<T>(v), logistic<T>(v)};
@@ -87,9 +101,10 @@ MLPCORE_KERNEL void elementwise(T* values, T* derivatives, Shape shape, T slope)
 }
 
 template <class T>
-MLPCORE_KERNEL void gate(const T* values, T* deltas, Shape shape) {
+MLPCORE_KERNEL void gate(const T* values, T* deltas, Shape shape, T gain) {
     each_vector<T>(shape, [=](Index at) {
-        store(deltas + at, xsimd::bitwise_cast(load(values + at) > T{0}) & load(deltas + at));
+        store(deltas + at,
+              xsimd::bitwise_cast(load(values + at) > T{0}) & (load(deltas + at) * gain));
     });
 }
 
@@ -147,6 +162,8 @@ constexpr Activation<T> kActivations[] = {
     {"relu", 0, kEndless, true, elementwise<T, relu_unit<T>>, nullptr},
     {"leaky_relu", -kEndless, kEndless, true, elementwise<T, leaky_relu_unit<T>>, nullptr},
     {"silu", -0.2784645427610738, kEndless, true, elementwise<T, silu_unit<T>>, nullptr},
+    {"gelu", -0.16997120747990366, kEndless, true, elementwise<T, gelu_unit<T>>, nullptr},
+    {"elu", -1, kEndless, true, elementwise<T, elu_unit<T>>, nullptr},
     {"softplus", 0, kEndless, true, elementwise<T, softplus_unit<T>>, nullptr},
     {"softsign", -1, 1, false, elementwise<T, softsign_unit<T>>, nullptr},
     {"exp", 0, kEndless, false, elementwise<T, exp_unit<T>>, nullptr},

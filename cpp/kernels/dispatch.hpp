@@ -17,6 +17,9 @@ void select_instruction_set(const std::string& name);
 
 extern const InstructionSet* selected_instruction_set;
 
+// Those that go with it, or null if this build or this CPU has none.
+extern const Bfloat16Kernels* bfloat16_kernels;
+
 template <class T>
 const Kernels<T>& kernels() {
     if constexpr (std::is_same_v<T, float>) {

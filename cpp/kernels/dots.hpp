@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/lanes.hpp"
+#include "kernels/terms.hpp"
 
 namespace mlpcore {
 namespace {

@@ -67,6 +67,13 @@ XSIMD_INLINE Vec<T> exponential(Vec<T> x, T gain = 1) {
     return power * ((even + odd) / (even - odd));
 }
 
+// eˣ − 1, with nothing to cancel near 0
+template <class T>
+XSIMD_INLINE Vec<T> exponential_less_one(Vec<T> x) {
+    const auto [power, even, odd] = ExpFraction<T>(x, 1);
+    return xsimd::fma(power - T{1}, even, (power + T{1}) * odd) / (even - odd);
+}
+
 // 1/(1 + e^(−slope·x))
 template <class T>
 XSIMD_INLINE Vec<T> logistic(Vec<T> x, T slope = 1) {

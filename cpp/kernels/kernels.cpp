@@ -1,7 +1,8 @@
 // Compiled once for each instruction set. The build defines MLPCORE_ARCH (xsimd's name for it),
-// MLPCORE_REGISTERS and MLPCORE_TABLE.
+// MLPCORE_REGISTERS, MLPCORE_L2_KB and MLPCORE_TABLE.
 #include "kernels/activations.hpp"
 #include "kernels/dots.hpp"
+#include "kernels/dropout.hpp"
 #include "kernels/losses.hpp"
 #include "kernels/product.hpp"
 #include "kernels/skipping.hpp"
@@ -19,6 +20,7 @@ constexpr Registry<Entry> registry(const Entry (&entries)[Size]) {
 template <class T>
 constexpr Kernels<T> kTable = {
     kLanes<T>,
+    MLPCORE_L2_KB * 1024,
     registry(kActivations<T>),
     registry(kLosses<T>),
     product<T>,
@@ -28,6 +30,7 @@ constexpr Kernels<T> kTable = {
     finite<T>,
     within<T>,
     gate<T>,
+    drop<T>,
     dot<T>,
     multiply<T>,
     outer<T>,

@@ -2,6 +2,8 @@
 // through these tables of function pointers.
 #pragma once
 
+#include <cstdint>
+
 #include "kernels/view.hpp"
 
 namespace mlpcore {
@@ -67,6 +69,13 @@ struct RpropStep {
     T increase, decrease, smallest, largest;
 };
 
+// Which values are dropped depends on the key, the row's number and the unit's, and nothing else.
+struct Dropout {
+    double rate;
+    std::uint64_t key;
+    Index first_row, first_unit;
+};
+
 template <class Entry>
 struct Registry {
     const Entry* entries;
@@ -76,6 +85,7 @@ struct Registry {
 template <class T>
 struct Kernels {
     Index lanes;
+    Index l2_bytes;  // of a core, on the smallest common CPUs with this instruction set
     Registry<Activation<T>> activations;  // identity first
     Registry<Loss<T>> losses;
 
@@ -89,9 +99,12 @@ struct Kernels {
     void (*transpose)(const T* from, Index from_stride, const Index* order, Index rows,
                       Index columns, T* to, Index to_stride);
     bool (*finite)(const T* values, Shape shape);
-    bool (*within)(const T* values, Shape shape, T lowest, T highest);  // false for NaN
-    // Multiplies δ by ReLU's f′, which its values tell.
-    void (*gate)(const T* values, T* deltas, Shape shape);
+    // NaN is within only as a gap.
+    bool (*within)(const T* values, Shape shape, T lowest, T highest, bool gaps);
+    // Multiplies δ by ReLU's f′, which its values tell, and by `gain`.
+    void (*gate)(const T* values, T* deltas, Shape shape, T gain);
+    // Clears some values and raises the rest to make up. So too f′, unless that is null.
+    void (*drop)(T* values, T* derivatives, Shape shape, const Dropout&);
 
     T (*dot)(const T* x, const T* y, Index size);
     // out = Σₜ x[t·stride] ⊙ y[t·stride], over `terms` terms
@@ -104,6 +117,16 @@ struct Kernels {
                  T* direction, Index size);
     void (*rprop)(const RpropStep<T>&, const T* gradient, T* previous, T* steps, T* direction,
                   Index size);
+};
+
+// Here the bits of a float hold a pair of bfloat16. Columns are rounded up to whole vectors.
+struct Bfloat16Kernels {
+    // A and B are paired along the depth, which counts pairs.
+    void (*product)(const Product<float>&);
+    // to(i, j) = from(2i, j) and from(2i + 1, j), or zero past the last row
+    void (*pair_down)(View<const float> from, Index rows, Index columns, View<float> to);
+    // to(i, j) = from(i, 2j) and from(i, 2j + 1)
+    void (*pair_across)(View<const float> from, Index rows, Index columns, View<float> to);
 };
 
 struct InstructionSet {

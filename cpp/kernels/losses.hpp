@@ -49,6 +49,12 @@ XSIMD_INLINE Response<T> sigmoid_cross_entropy(Vec<T> v, Vec<T> target, T slope)
     return {linear + xsimd::log1p(tail), (y - target) * slope};
 }
 
+// The target is the derivative of a loss that only the caller knows.
+template <class T>
+XSIMD_INLINE Response<T> given_loss(Vec<T>, Vec<T> target, T) {
+    return {Vec<T>(0), target};
+}
+
 // A row of weight 0 counts for nothing, even where its value has overflowed.
 template <class T>
 XSIMD_INLINE Vec<T> weighted(Vec<T> value, Vec<T> weight) {
@@ -63,12 +69,15 @@ MLPCORE_KERNEL double sum_over_outputs(const LossInput<T>& input) {
         const Vec<T> weight = load(in.row_weights + row);
         Vec<T> sum(0);
         for (Index at = row; at < in.shape.units * in.shape.stride; at += in.shape.stride) {
-            const Response<T> term =
-                loss(load(in.outputs + at), load(in.targets + at), in.parameter);
-            sum += term.value;
+            const Vec<T> target = load(in.targets + at);
+            const Response<T> term = loss(load(in.outputs + at), target, in.parameter);
+            // A NaN target is a gap. A NaN derivative from the caller is not, and must show.
+            const auto known =
+                (target == target) | xsimd::batch_bool<T, MLPCORE_ARCH>(loss == given_loss<T>);
+            sum += xsimd::select(known, term.value, Vec<T>(0));
             if (in.deltas == nullptr) continue;
-            store(in.deltas + at,
-                  weighted(term.derivative * load(in.deltas + at), weight * in.scale));
+            store(in.deltas + at, weighted(term.derivative * load(in.deltas + at),
+                                           xsimd::select(known, weight * in.scale, Vec<T>(0))));
         }
         total += weighted(sum, weight);
     }
@@ -108,6 +117,7 @@ constexpr Loss<T> kLosses[] = {
     {"huber", false, sum_over_outputs<T, huber_loss<T>>},
     {"quantile", false, sum_over_outputs<T, quantile_loss<T>>},
     {"poisson", false, sum_over_outputs<T, poisson_loss<T>>},
+    {"given", false, sum_over_outputs<T, given_loss<T>>},
     {"sigmoid_cross_entropy", true, sum_over_outputs<T, sigmoid_cross_entropy<T>>},
     {"softmax_cross_entropy", true, softmax_cross_entropy<T>},
 };

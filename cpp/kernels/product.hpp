@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/activations.hpp"
+#include "kernels/terms.hpp"
 
 namespace mlpcore {
 namespace {
@@ -98,7 +99,9 @@ XSIMD_INLINE void multiply_rows(const Product<T>& p) {
 }
 
 // Where A's columns lie far apart, as a wide layer's weights do, each step of the block's loop
-// would miss the cache. So a few strips of A are copied side by side first.
+// would miss the cache. So a few strips of A are copied side by side first. That pays on
+// Zen 3 with blocks of 12 sums. Blocks of 24 hide the misses, and on Zen 5 copying cost 5% to 25%.
+constexpr bool kRepaysPacking = MLPCORE_REGISTERS < 32;
 constexpr Index kPackedRows = 4 * kBlockRows;
 
 // 64 inputs and a bias, with some room. Deeper slices gain 2% at most, and would not fit the
@@ -134,7 +137,7 @@ XSIMD_INLINE void multiply_shallow(const Product<T>& p) {
     const Index a_bytes = p.a.column_step * Index{sizeof(T)};
     const bool scattered =
         p.a.row_step == 1 && a_bytes % 256 == 0 && a_bytes * p.size.depth > 24 * 1024;
-    if (scattered && p.size.rows >= kPackedRows && p.size.depth <= kMaxDepth)
+    if (kRepaysPacking && scattered && p.size.rows >= kPackedRows && p.size.depth <= kMaxDepth)
         return multiply_packed(p);
     // Three vectors would leave strips of six rows with a block too small to hide the latency.
     if (MLPCORE_REGISTERS < 32 && p.size.columns > 2 * kLanes<T> &&

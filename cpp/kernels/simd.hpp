@@ -54,21 +54,6 @@ constexpr Index even_step(Index total, Index most) {
     return (total + parts - 1) / parts;
 }
 
-// The first term of a sum of products, which saves clearing it, and the later terms.
-struct StartSum {
-    template <class V>
-    XSIMD_INLINE void operator()(V& sum, V x, V y) const {
-        sum = x * y;
-    }
-};
-
-struct AddToSum {
-    template <class V>
-    XSIMD_INLINE void operator()(V& sum, V x, V y) const {
-        sum = xsimd::fma(x, y, sum);
-    }
-};
-
 // Calls visit(get, put) over [i, size), with ever narrower vectors and at last with scalars, so
 // that each formula is written once.
 template <class T, Index N = kLanes<T>, class Visit>

@@ -33,16 +33,23 @@ MLPCORE_KERNEL void outer(T* out, const T* x, Index rows, const T* y, Index colu
 template <class T>
 MLPCORE_KERNEL bool finite(const T* values, Shape shape) {
     Vec<T> marks(0);
-    each_vector<T>(shape, [&](Index at) { marks |= load(values + at) - load(values + at); });
+    for (Index unit = 0; unit < shape.units; ++unit, values += shape.stride) {
+        Vec<T> own(0);  // so that one unit need not wait for the last
+        for (Index at = 0; at < shape.rows; at += kLanes<T>)
+            own |= load(values + at) - load(values + at);
+        marks |= own;
+    }
     return xsimd::all(marks == T{0});
 }
 
 template <class T>
-MLPCORE_KERNEL bool within(const T* values, Shape shape, T lowest, T highest) {
-    typename Vec<T>::batch_bool_type inside(true);
+MLPCORE_KERNEL bool within(const T* values, Shape shape, T lowest, T highest, bool gaps) {
+    using Bools = typename Vec<T>::batch_bool_type;
+    Bools inside(true);
     each_vector<T>(shape, [&](Index at) {
         const Vec<T> value = load(values + at);
-        inside = inside & ((value >= lowest) & (value <= highest));
+        inside = inside &
+                 (((value >= lowest) & (value <= highest)) | (Bools(gaps) & xsimd::isnan(value)));
     });
     return xsimd::all(inside);
 }

@@ -98,9 +98,10 @@ struct Blueprint {
     std::vector<Layer<T>> layers;
     std::vector<Index> ones;
     Index inputs = 0, outputs = 0, parameters = 0;
-    Index units = 0;      // in a tile
-    Index widest = 0;     // the most outputs of any layer
-    double row_work = 0;  // of a forward pass
+    Index units = 0;                          // in a tile
+    Index widest = 0;                         // the most outputs of any layer
+    Index packed_size = 0, packed_units = 0;  // floats of bfloat16 weights, and units of operands
+    double row_work = 0;                      // of a forward pass
 };
 
 }  // namespace mlpcore

@@ -33,15 +33,24 @@ Index layer_work(const Layer<T>& layer, Index rows) {
 // first.
 template <class T>
 Index tile_rows(const Blueprint<T>& blueprint, bool values_only) {
-    constexpr Index kBytes = sizeof(T), kHalfL2 = 256 * 1024;
+    constexpr Index kBytes = sizeof(T);
+    const Index half_l2 = kernels<T>().l2_bytes / 2;
     Index rows = 192;
-    if (blueprint.parameters * kBytes <= (values_only ? 2 : 1) * kHalfL2) {
-        const Index fitting = kHalfL2 / (blueprint.units * kBytes) / 16 * 16;
+    if (blueprint.parameters * kBytes <= (values_only ? 2 : 1) * half_l2) {
+        const Index fitting = half_l2 / (blueprint.units * kBytes) / 16 * 16;
         rows = std::clamp(fitting, 192 / kBytes, (values_only ? 384 : 768) / kBytes);
     }
     // A very wide network gets fewer rows, to keep a tile within about 64 MB.
     const Index affordable = (Index{32} << 20) / (blueprint.units * kBytes);
     return round_up(std::clamp<Index>(affordable, 1, rows), 2 * kernels<T>().lanes);
+}
+
+// For one call of the caller's loss: as many rows as have about 8 MB of tiles, which an L3 cache
+// can hold until they go back. NumPy's overhead is then under 2% of the block's time.
+template <class T>
+Index caller_rows(const Blueprint<T>& blueprint) {
+    return std::max((Index{4} << 20) / (blueprint.units * Index{sizeof(T)}),
+                    4 * tile_rows(blueprint, false));
 }
 
 // One row has a pass of its own, unless the network is so large that threads should share it.
@@ -63,6 +72,11 @@ bool repays_skipping(View<T> units, Index count, Index rows, Index columns) {
         zeros += units.row(i * count / kSamples)[i * 49 % kSamples * rows / kSamples] == 0;
     }
     return 5 * zeros >= 2 * kSamples;
+}
+
+// On narrower layers, rounding the operands costs what the faster products save.
+inline bool repays_bfloat16(const Layer<float>& layer) {
+    return layer.inputs >= 48 && layer.outputs >= 48;
 }
 
 // A row or two would not fill the lanes.
@@ -113,8 +127,8 @@ Index leaves(const Blueprint<T>& blueprint, Index rows, double relative_cost) {
     for (; count < most; count *= 2) {
         const double half = static_cast<double>(rows / (2 * count)) * relative_cost;
         const double work = 3 * blueprint.row_work * half;
-        if (count == 1 ? half < kFirstLeafRows || work < 3 * kMicrosecond
-                       : half < kLeafRows || work < 8 * kMicrosecond) {
+        if (count == 1 ? half < kFirstLeafRows || work < 3 * microsecond
+                       : half < kLeafRows || work < 8 * microsecond) {
             break;
         }
     }
@@ -124,7 +138,7 @@ Index leaves(const Blueprint<T>& blueprint, Index rows, double relative_cost) {
 // Spare subtrees even out the threads' loads, but each needs a gradient of its own.
 inline double subtrees(Index parameters, double work, int threads) {
     const double spare = parameters > 1'000'000 ? 1 : 8;
-    return std::clamp(work / (100 * kMicrosecond), 1.0 * threads, spare * threads);
+    return std::clamp(work / (100 * microsecond), 1.0 * threads, spare * threads);
 }
 
 // A predicting thread with fewer rows would spend its time reading the weights.

@@ -1,6 +1,7 @@
 // To add a kind of stage, write its file in stages/ and give it a line in `make_stage`.
 #include "model/layout.hpp"
 
+#include "model/stages/bfloat16_dense.hpp"
 #include "model/stages/dense.hpp"
 #include "model/stages/direct_input.hpp"
 #include "model/stages/scales.hpp"
@@ -18,6 +19,17 @@ std::unique_ptr<const Stage<T>> make_stage(const Site<T>& site) {
     throw std::invalid_argument("no stage is called '" + site.spec.kind + "'");
 }
 
+template <class T>
+std::unique_ptr<const Stage<T>> make_bfloat16(const Stage<T>& stage, const Site<T>& site) {
+    if constexpr (std::is_same_v<T, float>) {
+        const auto* dense = dynamic_cast<const Dense<T>*>(&stage);
+        if (dense && bfloat16_kernels && costs::repays_bfloat16(site.blueprint.layers.back())) {
+            return std::make_unique<Bfloat16Dense>(*dense, site.blueprint);
+        }
+    }
+    return nullptr;
+}
+
 }  // namespace
 
 template <class T>
@@ -29,12 +41,18 @@ Layout<T>::Layout(Index input_count, const std::vector<StageSpec>& specs, double
     this->inputs = checked_size(input_count, 1);
     std::vector<Units> written{this->add_units(input_count, Units::kAdd)};
     this->ones_after(written.front());
+    std::vector<int> read(specs.size());
     for (const StageSpec& spec : specs) {
         Site<T> site{*this, spec, {}, &spec == &specs.back()};
         for (const Index source : spec.reads) {
-            site.reads.push_back(written.at(static_cast<std::size_t>(source)));
+            const auto n = static_cast<std::size_t>(source);
+            site.reads.push_back(written.at(n));
+            if (read.at(n)++ > 0 && written[n].deltas != Units::kAdd) {
+                throw std::invalid_argument("paths can meet only at units whose deltas add up");
+            }
         }
         stages.push_back(make_stage(site));
+        in_bfloat16.push_back(make_bfloat16(*stages.back(), site));
         written.push_back(stages.back()->writes);
     }
     this->outputs = written.back().count;
@@ -55,6 +73,17 @@ Buffer<T> Layout<T>::initial_parameters(std::uint64_t seed, std::uint64_t stream
     Buffer<T> values(this->parameters, Uninitialised{});
     for (const auto& stage : stages) stage->initialise(values.data(), generator);
     return values;
+}
+
+template <class T>
+const float* Layout<T>::pack(const T* values, bool for_backward, Buffer<float>& room,
+                             Team& team) const {
+    if (this->packed_size == 0) return nullptr;
+    room.reserve(this->packed_size);
+    for (const auto& stage : in_bfloat16) {
+        if (stage) stage->pack(values, for_backward, room.data(), team);
+    }
+    return room.data();
 }
 
 template struct Layout<float>;

@@ -12,9 +12,9 @@ namespace mlpcore {
 template <class T>
 class SingleRow {
 public:
-    static bool suits(const Layout<T>& layout, const Rows& inputs) {
-        return layout.plain() && !inputs.sparse() &&
-               layout.parameters <= costs::kMostSingleRowParameters;
+    static bool suits(const Layout<T>& layout, const Rows& inputs, const Context& context) {
+        return layout.plain() && context.dropout == 0 && context.packed == nullptr &&
+               !inputs.sparse() && layout.parameters <= costs::kMostSingleRowParameters;
     }
 
     // The memory for `load` and `forward`. With derivatives it takes kParts times as much, zeroed.

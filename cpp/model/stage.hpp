@@ -43,6 +43,9 @@ public:
     // A stand-in for the first stage takes rows straight from the table, where this says so.
     virtual bool reads_table(const Rows&, Purpose) const { return false; }
 
+    // A stand-in for bfloat16 rounds its weights, once for a pass over any number of tiles.
+    virtual void pack(const T*, bool /*for_backward*/, float*, Team&) const {}
+
     Units writes{};
 };
 

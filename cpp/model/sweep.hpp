@@ -9,9 +9,13 @@ namespace mlpcore {
 template <class T>
 class Sweep : public Tile<T> {
 public:
-    Sweep(const Layout<T>& layout, const Rows& inputs, Index rows, Purpose purpose, Team& team,
-          int slot)
-        : Tile<T>(layout, inputs, rows, purpose, team, slot), layout_(layout) {
+    // Later contexts must agree with this one on whether to use bfloat16.
+    Sweep(const Layout<T>& layout, const Rows& inputs, Index rows, Purpose purpose,
+          const Context& first_context, Team& team)
+        : Tile<T>(layout, inputs, rows, purpose, first_context, team), layout_(layout) {
+        // Dense rows must round alike however they lie in memory.
+        if (first_context.packed != nullptr && layout.in_bfloat16.front() && !inputs.sparse())
+            return;
         for (const auto& stage : layout.stand_ins) {
             if (stage->reads_table(inputs, purpose)) stand_in_ = stage.get();
         }
@@ -63,7 +67,9 @@ public:
 private:
     const Layer<T>& last() const { return layout_.layers.back(); }
     const Stage<T>& stage(std::size_t i) const {
-        return i == 0 && stand_in_ != nullptr ? *stand_in_ : *layout_.stages[i];
+        if (i == 0 && stand_in_ != nullptr) return *stand_in_;
+        const bool rounded = this->context.packed != nullptr && layout_.in_bfloat16[i];
+        return *(rounded ? layout_.in_bfloat16 : layout_.stages)[i];
     }
 
     const Layout<T>& layout_;

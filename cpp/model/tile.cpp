@@ -4,8 +4,8 @@ namespace mlpcore {
 
 template <class T>
 Tile<T>::Tile(const Blueprint<T>& blueprint, const Rows& inputs, Index rows, Purpose purpose,
-              Team& team, int slot)
-    : table(inputs), team_(team), slot_(slot) {
+              const Context& first_context, Team& team)
+    : table(inputs), context(first_context), team_(team) {
     const Index lanes = kernels.lanes;
     const bool values_only = purpose == Purpose::kValues;
     capacity_ = rows <= lanes
@@ -16,10 +16,12 @@ Tile<T>::Tile(const Blueprint<T>& blueprint, const Rows& inputs, Index rows, Pur
 
     // After the deltas come the targets and the rows' weights.
     const Index delta_units = values_only ? 0 : blueprint.units + blueprint.outputs + 1;
-    values_ =
-        memory_.reserve((blueprint.units + delta_units) * stride_ + capacity_ * by_row_stride_);
+    const Index packed_units = context.packed != nullptr ? blueprint.packed_units : 0;
+    values_ = memory_.reserve((blueprint.units + delta_units + packed_units) * stride_ +
+                              capacity_ * by_row_stride_);
     deltas_ = values(blueprint.units).data;
-    by_row_ = deltas(delta_units).data;
+    packed_ = deltas(delta_units).data;
+    by_row_ = packed(packed_units).data;
     for (const Index unit : blueprint.ones) std::fill_n(values(unit).data, capacity_, T{1});
 }
 
@@ -53,8 +55,7 @@ void Tile<T>::read_inputs(bool check) {
 
 template <class T>
 void Tile<T>::to_by_row(View<T> units, Span span) const {
-    kernels.transpose(units.row(span.first), stride_, nullptr, span.count, rows(),
-                      by_row_ + span.first, by_row_stride_);
+    write(units.from_row(span.first), span.count, by_row().from_column(span.first));
 }
 
 template <class T>

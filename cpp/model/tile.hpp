@@ -10,6 +10,13 @@ namespace mlpcore {
 
 enum class Purpose { kValues, kGradient, kJacobian };
 
+// What the stages may know of the pass that they are in.
+struct Context {
+    double dropout = 0;             // the share of hidden values to drop
+    std::uint64_t key = 0;          // chooses them, with each row's position in the epoch
+    const float* packed = nullptr;  // the weights as bfloat16, if the pass uses that
+};
+
 // Memory for a few rows of data, which go through every stage and back while they are in cache.
 // Rows lie in the vector lanes, so no layer is too narrow to fill them.
 //
@@ -19,11 +26,14 @@ template <class T>
 class Tile {
 public:
     // `rows` is how many there are to process; the tile takes as many at a time as suits it.
-    Tile(const Blueprint<T>& blueprint, const Rows& inputs, Index rows, Purpose purpose, Team& team,
-         int slot);
+    Tile(const Blueprint<T>& blueprint, const Rows& inputs, Index rows, Purpose purpose,
+         const Context& first_context, Team& team);
 
-    // A shared tile must be used from the team's calling thread.
-    void set_shared(bool shared) { shared_ = shared; }
+    // To the team's thread in `slot`. Only the calling thread, in slot 0, may share a tile.
+    void assign(int slot, bool shared) {
+        slot_ = slot;
+        shared_ = shared;
+    }
 
     // Calls visit(first, count) for near-equal pieces of a range, each of which fits.
     template <class Visit>
@@ -62,9 +72,15 @@ public:
     // Reads the chosen rows of another table into `to`, with zeros in the lanes past them.
     void read(const Rows& other, T* to) const;
 
+    // Writes so many units' values to `to`, with rows down.
+    void write(View<T> units, Index count, View<T> to) const {
+        kernels.transpose(units.data, stride_, nullptr, count, rows(), to.data, to.row_step);
+    }
+
     // Units down, and rows across.
     View<T> values(Index unit) const { return matrix(values_ + unit * stride_, stride_); }
     View<T> deltas(Index unit) const { return matrix(deltas_ + unit * stride_, stride_); }
+    View<T> packed(Index unit) const { return matrix(packed_ + unit * stride_, stride_); }
 
     // Room for one layer with rows down and units across, and the ways between it and `units`.
     View<T> by_row() const { return matrix(by_row_, by_row_stride_); }
@@ -77,6 +93,7 @@ public:
     const Kernels<T>& kernels = mlpcore::kernels<T>();
     const Rows& table;
     RowSet chosen{0, 0};
+    Context context;
 
 private:
     // Parts of a span begin on cache lines.
@@ -85,11 +102,11 @@ private:
     void clear_tail(T* units, Index count) const;
 
     Team& team_;
-    const int slot_;
+    int slot_ = 0;
     bool shared_ = false;
     Index capacity_, stride_, by_row_stride_;
     Buffer<T> memory_;
-    T *values_, *deltas_, *by_row_;
+    T *values_, *deltas_, *packed_, *by_row_;
 };
 
 }  // namespace mlpcore

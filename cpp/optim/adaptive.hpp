@@ -18,8 +18,9 @@ public:
 
     Step choose(Line<T>& line, bool) override {
         const double step = rate_;
-        // Written so that a loss of NaN is not within the bound.
-        const bool within = std::sqrt(line.move(step)) <= tolerance_ * std::sqrt(line.start_loss());
+        const double loss = line.move(step), before = line.start_loss();
+        // NaN is not within the bound. The caller's own loss may be negative, and must then fall.
+        const bool within = loss <= before || std::sqrt(loss) <= tolerance_ * std::sqrt(before);
         rate_ = std::min(step * (within ? increase_ : decrease_), kLongestStep);
         return {within || !undo_ ? Step::kTaken : Step::kUndone, step};
     }

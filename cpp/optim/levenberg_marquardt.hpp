@@ -6,7 +6,7 @@
 namespace mlpcore {
 
 // Solves (JᵀJ + l2 + μI) s = −∇J and steps to w + s. The damping μ rises until that lowers the
-// loss, and falls when the loss does about what the quadratic network promised (Nielsen's rule).
+// loss, and falls when the loss does about what the quadratic model promised (Nielsen's rule).
 template <class T>
 class LevenbergMarquardt final : public Solver<T> {
 public:

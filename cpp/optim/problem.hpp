@@ -53,6 +53,7 @@ public:
     Team& team;
     Vectors<T> vectors;
     Point<T> here;
+    Buffer<T>* average = nullptr;  // of the weights over the steps, if one is kept
     double& l2;
     double& iteration;  // how many are complete, those before a resume included
     Index evaluations = 0;

@@ -22,6 +22,8 @@ struct Method {
     Index batch_size = 0;  // 0: all rows
     std::uint64_t seed = 0;
     bool tune_l2 = false;
+    double average = 0;    // with batches: how slowly a running mean of the weights forgets
+    bool guarded = false;  // with batches: pay a pass to take no step on an overflowed gradient
 };
 
 template <class T>

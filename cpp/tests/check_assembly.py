@@ -26,7 +26,7 @@ class Dialect:
 
 X86 = Dialect(
     jump=r"j\w+ ([0-9a-f]+) <",
-    multiply=r"v?(fmadd\d+|mul)p[sd] ",
+    multiply=r"v?(fmadd\d+|mul|dpbf16)p[sd] ",
     store=r"v?(mov|extract)\w* .*%[xyz]mm\d+,.*\)",
     stack_load=r"(?!v?broadcast).*\(%rsp\).*,%[xyz]mm",
     scalar_move=r"v?(movs[sd]|insertps|extractps|mov[hl]p[sd]) .*\(",
@@ -34,7 +34,7 @@ X86 = Dialect(
 )
 ARM = Dialect(
     jump=r"(?:b|b\.\w+|[ct]bn?z) (?:.*, )?([0-9a-f]+) <",
-    multiply=r"(fmla|fmul) v",
+    multiply=r"(fmla|fmul|bfdot) v",
     store=r"st\w+ [{qds]",
     stack_load=r"ld\w+ q.*\[sp",
     scalar_move=r"(ld|st)u?[rp] s|(ld|st)1 \{[^}]*\}\[",
@@ -134,8 +134,9 @@ def elementwise_faults(functions: dict[str, Function], isa: InstructionSet) -> I
 
 
 def main(objdump: str, name: str, path: str) -> int:
-    functions, isa = disassemble(objdump, path), INSTRUCTION_SETS[name]
-    checks = (product_faults, transpose_faults, elementwise_faults)
+    base, _, products_only = name.partition("_")  # as in neon_bfloat16
+    functions, isa = disassemble(objdump, path), INSTRUCTION_SETS[base]
+    checks = [product_faults] + ([] if products_only else [transpose_faults, elementwise_faults])
     faults = sorted({fault for check in checks for fault in check(functions, isa)})
     for fault in faults:
         print(f"{name}: {fault[:150]}")

@@ -52,9 +52,10 @@ struct Case {
         examples = {view(inputs, sizes[0]), view(targets, sizes[2])};
     }
 
-    NetworkObjective<T> objective(Team& team, const std::string& loss = "squared") const {
-        return {network.layout, examples, {&find(kernels<T>().losses, loss), T{0.3f}, 0, 1},
-                false,          true,     team};
+    auto objective(Team& team, const std::string& loss = "squared", Passes passes = {}) const {
+        auto made = std::make_unique<NetworkObjective<T>>(network.layout, passes, team);
+        made->use(examples, Criterion<T>{&find(kernels<T>().losses, loss), T{0.3f}, 0, 1});
+        return made;
     }
 
     Network<T> network;
@@ -69,7 +70,7 @@ void check_forward(const std::vector<Index>& sizes, Index rows,
     Buffer<T> outputs(rows * sizes[2]);
     T* const to = outputs.data();
     Team team(2, true);
-    predict(problem.network, problem.examples.inputs, &to, 1, team);
+    predict(problem.network, problem.examples.inputs, &to, 1, false, team);
     double worst = 0;
     for (Index row = 0; row < rows; ++row) {
         const T* input = problem.inputs.data() + row * sizes[0];
@@ -102,7 +103,8 @@ void check_gradient(const std::vector<Index>& sizes, Index rows, const std::stri
                     const std::string& loss, const std::string& hidden = "tanh") {
     const Case<T> problem(sizes, rows, output, hidden);
     Team team(2, true);
-    auto objective = problem.objective(team, loss);
+    const auto held = problem.objective(team, loss);
+    auto& objective = *held;
     const Index size = objective.size();
     const T* weights = problem.network.parameters.data();
     const Buffer<T> line = problem.network.layout->initial_parameters(3, 0);
@@ -123,7 +125,8 @@ void check_gradient(const std::vector<Index>& sizes, Index rows, const std::stri
 template <class T>
 std::vector<T> trained(const Case<T>& problem, const Method& method, int threads) {
     Team team(threads, true);
-    auto objective = problem.objective(team);
+    const auto held = problem.objective(team, "squared", {false, true, 0.1});
+    auto& objective = *held;
     Trainer<T> trainer(objective, nullptr, problem.network.parameters.data(), method, {}, team);
     trainer.start(true);
     trainer.advance({2, 1e9, -1, -1, 99});
@@ -161,6 +164,22 @@ void check_threads() {
     const Case<T> wide({70, 300, 66}, 50, "identity", "relu");
     check(trained(wide, methods[0], 1) == trained(wide, methods[0], 4),
           "threads that share a tile give the same bits");
+}
+
+// Operands keep 8 bits, so the gradient is near float32's, and yet not the same.
+void check_bfloat16(Index rows) {
+    const Case<float> problem({131, 105, 67}, rows);
+    Team team(2, true);
+    const Index size = problem.network.parameters.size();
+    Buffer<float> exact(size), rounded(size);
+    const float* weights = problem.network.parameters.data();
+    problem.objective(team)->evaluate(weights, exact.data());
+    problem.objective(team, "squared", {false, true, 0, true})->evaluate(weights, rounded.data());
+    const Kernels<float>& k = kernels<float>();
+    k.combine(rounded.data(), 1, rounded.data(), -1, exact.data(), size);
+    const double error = std::sqrt(k.dot(rounded.data(), rounded.data(), size) /
+                                   k.dot(exact.data(), exact.data(), size));
+    check(bfloat16_kernels ? error > 1e-4 && error < 1e-2 : error == 0, "the gradient in bfloat16");
 }
 
 void check_pool() {
@@ -233,8 +252,9 @@ void check_precision() {
 int main() {
     const FloatMode mode(FloatMode::kFlush);
     for (const std::string& name : available_instruction_sets()) {
-        std::printf("%s\n", name.c_str());
         select_instruction_set(name);
+        std::printf("%s%s\n", name.c_str(), bfloat16_kernels ? ", with bfloat16" : "");
+        for (const Index rows : {1, 3, 17, 203}) check_bfloat16(rows);
         check_precision<float>();
         check_precision<double>();
     }

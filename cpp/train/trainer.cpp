@@ -52,13 +52,17 @@ Trainer<T>::Trainer(Objective<T>& objective, Objective<T>* validation, const T* 
       diverged_(state_.scalar("diverged")) {
     problem_.here.weights.assign(weights);
     if (!resumed_) best_.assign(weights);
+    if (method.average == 0) return;
+    const bool fresh = state_.vectors.count("average") == 0;
+    problem_.average = &state_.vector("average", problem_.size());
+    if (fresh) problem_.average->assign(weights);
 }
 
 template <class T>
 Record Trainer<T>::record(double step) {
     const Point<T>& here = problem_.here;
     const double held_out =
-        validation_ ? validation_->evaluate(here.weights.data(), nullptr) : kNotMeasured;
+        validation_ ? validation_->evaluate(judged().data(), nullptr) : kNotMeasured;
     // An epoch's batches add up to one evaluation.
     const Index evaluations = problem_.evaluations + (batched_ ? Index(records_.size()) : 0);
     return {here.loss, here.gradient_norm, step, held_out, std::uint32_t(evaluations), 0};
@@ -99,7 +103,7 @@ void Trainer<T>::start(bool measure) {
             return;
         }
     }
-    best_.assign(weights().data());
+    best_.assign(judged().data());
     since_best_ = 0;
 }
 
@@ -121,7 +125,7 @@ typename Trainer<T>::Status Trainer<T>::advance(const Limits& limits) {
         diverged_ = blown_up(latest);
         if (diverged_ != 0) return kDiverged;
         if (score(latest) < best_score_) {
-            best_.assign(weights().data());
+            best_.assign(judged().data());
             best_score_ = score(latest);
             since_best_ = 0;
         }

@@ -42,7 +42,7 @@ public:
     const Buffer<T>& weights() const { return problem_.here.weights; }
     // Where losses cannot rank weights, the last are the best, unless they have diverged.
     const Buffer<T>& best_weights() const {
-        return comparable_ || diverged_ != 0 ? best_ : weights();
+        return comparable_ || diverged_ != 0 ? best_ : judged();
     }
     Index evaluations() const { return problem_.evaluations; }
     Index since_best() const { return static_cast<Index>(since_best_); }
@@ -50,6 +50,7 @@ public:
     State<T>& state() { return state_; }
 
 private:
+    const Buffer<T>& judged() const { return problem_.average ? *problem_.average : weights(); }
     Record record(double step);
     double score(const Record& record) const;
     bool blown_up(const Record& record);

@@ -7,6 +7,7 @@ from mlpcore import _core
 from mlpcore._base.machine import show_config
 from mlpcore.directions import CG, LBFGS, LM, Adam, Momentum, Rprop, Steepest
 from mlpcore.errors import DivergenceWarning, FileFormatError, TooLargeError, UnknownCategoryWarning
+from mlpcore.learner import Learner
 from mlpcore.losses import Huber, Quantile
 from mlpcore.network import Network
 from mlpcore.result import Cost, History, Progress, Result, RunSummary, State
@@ -37,6 +38,7 @@ __all__ = [
     "Fixed",
     "History",
     "Huber",
+    "Learner",
     "MLPClassifier",
     "MLPRegressor",
     "Momentum",

@@ -1,10 +1,14 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, type_check_only
 
 from numpy.typing import ArrayLike, NDArray
 
 _Array = NDArray[Any]
 _Stage = tuple[str, Sequence[int], Sequence[int], str]
+_Examples = tuple[Rows, Rows | None, _Array | None, float]
+_Criterion = tuple[str, float, float, float, bool]
+_Loss = _Criterion | Callable[[slice | _Array, _Array], tuple[float, _Array]]
+_Passes = tuple[bool, bool, float, bool]
 
 COMPILER: str
 MAX_PARAMETERS: int
@@ -17,6 +21,7 @@ class Cancelled(RuntimeError): ...
 
 def available_instruction_sets() -> list[str]: ...
 def select_instruction_set(name: str, /) -> None: ...
+def has_bfloat16() -> bool: ...
 def thread_limit() -> int: ...
 def activation_ranges() -> dict[str, tuple[float, float]]: ...
 
@@ -59,10 +64,11 @@ class Method:
         batch_size: int,
         seed: int,
         tune_l2: bool,
+        average: float,
         /,
     ) -> None: ...
 
-# Network, Objective and Trainer each stand for two classes, one for float32 and one for float64.
+# The classes below each stand for two classes, one for float32 and one for float64.
 
 @type_check_only
 class PythonFunction(Protocol):
@@ -76,19 +82,13 @@ class Network:
     def predict_small(
         self, array: object, encoding: Encoding | None, threads: object, /
     ) -> _Array | None: ...
-    def layer_outputs(self, rows: Rows, all_layers: bool, threads: int, /) -> list[_Array]: ...
+    def layer_outputs(
+        self, rows: Rows, all_layers: bool, bfloat16: bool, threads: int, /
+    ) -> list[_Array]: ...
     def input_jacobian(self, rows: Rows, threads: int, /) -> _Array: ...
+    def backward(self, inputs: Rows, slopes: Rows, threads: int, /) -> tuple[_Array, _Array]: ...
     def objective(
-        self,
-        inputs: Rows,
-        targets: Rows,
-        row_weights: _Array | None,
-        weight_scale: float,
-        criterion: tuple[str, float, float, float],
-        summed: bool,
-        shuffled: bool,
-        team: Team,
-        /,
+        self, examples: _Examples, loss: _Loss, passes: _Passes, team: Team, /
     ) -> Objective: ...
     def python_objective(
         self, function: PythonFunction, residuals: float, team: Team, /
@@ -125,6 +125,28 @@ class Trainer:
     def history(self) -> _Array: ...
     def state(self) -> tuple[dict[str, float], dict[str, _Array]]: ...
 
+@type_check_only
+class Criterion: ...
+
+@type_check_only
+class Learner:
+    @staticmethod
+    def criterion(description: _Criterion, /) -> Criterion: ...
+    def step_arrays(self, inputs: object, targets: object, loss: Criterion, /) -> float | None: ...
+    def step(self, examples: _Examples, loss: _Loss, /) -> float: ...
+    def network(self) -> Network: ...
+    def state(self) -> tuple[dict[str, float], dict[str, _Array]]: ...
+    def scale_rate(self, factor: float, /) -> None: ...
+
+def learner(
+    network: Network,
+    method: Method,
+    passes: _Passes,
+    scalars: Mapping[str, float],
+    vectors: Mapping[str, _Array],
+    threads: int,
+    /,
+) -> Learner: ...
 def gauss_newton_memory(inputs: int, stages: Sequence[_Stage], /) -> int: ...
 def parameter_blocks(
     inputs: int, stages: Sequence[_Stage], /

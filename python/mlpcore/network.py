@@ -11,11 +11,16 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from mlpcore import _core
 from mlpcore._base import checks, notebook
-from mlpcore._base.arrays import Array, Matrix, is_dask, numeric, require_within
+from mlpcore._base.arrays import Array, Matrix, is_dask, numeric, require_equal_rows, require_within
 from mlpcore._base.machine import require_memory, thread_count
 from mlpcore.layout import Layout
 
 _T = TypeVar("_T")
+
+
+class Gradients(tuple[list[Array], list[Array], Array]):
+    parameters: Array
+    wave_parameters: tuple[Array, Array, Array] | None
 
 
 class Network:
@@ -27,7 +32,8 @@ class Network:
         The number of inputs, then the number of units in each layer.
     activation : str or sequence of str
         For the hidden layers, or one for each: "sigmoid" (or "logistic"), "tanh", "relu",
-        "leaky_relu", "silu", "softplus", "softsign", "exp", "sine" or "identity".
+        "leaky_relu", "silu", "gelu", "elu", "softplus", "softsign", "exp", "sine" or
+        "identity".
     output : str, default "identity"
         The last layer's activation: any of those, or "softmax".
     slope : float
@@ -161,32 +167,70 @@ class Network:
         """
         return self._layout.wave_views(self.parameters)
 
-    def predict(self, X: ArrayLike, threads: int | None = None) -> Array:
+    def predict(
+        self, X: ArrayLike, threads: int | None = None, precision: str | None = None
+    ) -> Array:
         """The outputs, of shape (rows, outputs), for X of shape (rows, inputs).
 
-        A Dask array gives a Dask array.
+        A Dask array gives a Dask array. With `precision="bfloat16"`, wide layers of a float32
+        network multiply in bfloat16, where the CPU can.
         """
-        outputs = self._native.predict_small(X, None, threads)
-        if outputs is not None:
-            return outputs
+        if precision is None:
+            outputs = self._native.predict_small(X, None, threads)
+            if outputs is not None:
+                return outputs
+        bfloat16 = uses_bfloat16(precision, self._layout)
         if is_dask(X):
             from mlpcore._base.chunks import predict_lazily
 
-            return predict_lazily(self, X)
-        return self._outputs(X, threads, every=False)[0]
+            return predict_lazily(self, X, precision)
+        return self._outputs(X, threads, False, bfloat16)[0]
 
     def layer_outputs(self, X: ArrayLike, threads: int | None = None) -> list[Array]:
         """Each layer's outputs, of shape (rows, units). The last is `predict(X)`."""
-        return self._outputs(X, threads, every=True)
+        return self._outputs(X, threads, True, False)
 
     def input_jacobian(self, X: ArrayLike, threads: int | None = None) -> Array:
         """The derivative of each output by each input, of shape (rows, outputs, inputs)."""
         return self._apply(X, self.sizes[0] * self.sizes[-1], threads, self._native.input_jacobian)
 
-    def _outputs(self, X: Any, threads: int | None, every: bool) -> list[Array]:
+    def backward(
+        self, X: ArrayLike, output_gradient: ArrayLike, threads: int | None = None
+    ) -> Gradients:
+        """Carry the derivative of any function of the outputs back through the network.
+
+        Parameters
+        ----------
+        X : array of shape (rows, inputs)
+        output_gradient : array of shape (rows, outputs), or (rows,) for one output
+
+        Returns
+        -------
+        weight_gradients, bias_gradients : lists shaped like `weights` and `biases`
+            Summed over the rows.
+        input_gradient : array of shape (rows, inputs)
+
+        This tuple also has `.parameters` and `.wave_parameters`, as `loss_and_gradient`'s does.
+        """
+        slopes = Matrix("output_gradient", output_gradient, self.sizes[-1], "output", self.dtype)
+
+        def compute(rows: _core.Rows, count: int) -> tuple[Array, Array]:
+            require_equal_rows(("X", slopes.name), rows.shape[0], slopes.rows.shape[0])
+            try:
+                return self._native.backward(rows, slopes.rows, count)
+            except _core.BadData:
+                slopes.explain()
+                raise
+
+        gradient, input_gradient = self._apply(X, self.sizes[0], threads, compute)
+        result = Gradients((*self._layout.split(gradient), input_gradient))
+        result.parameters, result.wave_parameters = gradient, self._layout.wave_views(gradient)
+        return result
+
+    def _outputs(self, X: Any, threads: int | None, every: bool, bfloat16: bool) -> list[Array]:
         size = sum(self.sizes[1:]) if every else self.sizes[-1]
         return self._apply(
-            X, size, threads, lambda rows, n: self._native.layer_outputs(rows, every, n)
+            X, size, threads, lambda rows, n: self._native.layer_outputs(rows, every, bfloat16, n)
         )
 
     def _apply(
@@ -226,6 +270,27 @@ class Network:
         return (
             f"Network({list(self.sizes)}, {activation=}, {output=}, dtype='{self.dtype}'{extras})"
         )
+
+
+def layout_of(network: Any) -> Layout:
+    if not isinstance(network, Network):
+        raise TypeError(f"network must be a Network, got {type(network).__name__}")
+    return network._layout
+
+
+def uses_bfloat16(precision: Any, layout: Layout) -> bool:
+    """A network's own dtype is another way to write None."""
+    if (
+        precision is None
+        or checks.choice("precision", precision, ("bfloat16", "float32", "float64")) == layout.dtype
+    ):
+        return False
+    if (precision, layout.dtype) != ("bfloat16", "float32"):
+        needed = "float32" if precision == "bfloat16" else precision
+        raise ValueError(
+            f"precision={precision!r} needs a network with dtype={needed!r}, got {layout.dtype!r}"
+        )
+    return True
 
 
 def _make_native(layout: Layout, seed: int, parameters: ArrayLike | None) -> _core.Network:

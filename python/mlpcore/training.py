@@ -15,14 +15,15 @@ from mlpcore import _core
 from mlpcore._base import checks
 from mlpcore._base.arrays import Array, digest, is_dask
 from mlpcore._base.machine import require_memory, thread_count
+from mlpcore._engine.caller_loss import examples_type
 from mlpcore._engine.examples import TRAINING_NAMES, VALIDATION_NAMES, Examples, ExampleSource
-from mlpcore._engine.method import Method, check_stop, is_summed
+from mlpcore._engine.method import Method, Passes, check_resume, check_stop, is_summed
 from mlpcore._engine.restarts import Training
 from mlpcore.directions import Direction
 from mlpcore.errors import DivergenceWarning
 from mlpcore.layout import Layout
 from mlpcore.losses import Loss, criterion_for
-from mlpcore.network import Network
+from mlpcore.network import Network, layout_of
 from mlpcore.result import Progress, Result, State
 from mlpcore.steps import StepRule
 from mlpcore.stopping import Reason, Stop
@@ -57,16 +58,16 @@ def loss_and_gradient(
     This tuple also has the gradient by every parameter as `.parameters`, laid out as
     `network.parameters` is, and as `.wave_parameters` the part that is not in a layer.
     """
-    layout = _layout_of(network)
-    examples = Examples(layout, X, Y, sample_weight, reused=False)
+    layout = layout_of(network)
+    criterion = criterion_for(loss, layout)
+    kind = examples_type(criterion)
+    examples = kind(layout, X, Y, sample_weight, reused=False)
     threads = thread_count(threads, layout.parameter_count * examples.count)
     require_memory(
         layout.parameter_count * layout.numpy_dtype.itemsize * 6 * threads, "the gradient"
     )
     team = _core.Team(threads, False)
-    objective = examples.objective(
-        network, criterion_for(loss, layout), is_summed(reduction), False, team
-    )
+    objective = examples.objective(network, criterion, Passes(is_summed(reduction)), team)
     try:
         value, gradient = objective.evaluate(
             network._native, checks.number("l2", l2, at_least=0), True
@@ -91,6 +92,8 @@ def train(
     l2: float | str = 0.0,
     sample_weight: ArrayLike | None = None,
     batch_size: int | None = None,
+    dropout: float = 0.0,
+    precision: str | None = None,
     validation: tuple[ArrayLike, ArrayLike] | None = None,
     stop: Stop = _DEFAULT_STOP,
     restarts: int = 0,
@@ -109,12 +112,15 @@ def train(
     X : array of shape (rows, inputs)
         Dense, sparse, memory-mapped or Dask.
     Y : array of shape (rows, outputs), or (rows,) for one output
+        In a regression with several outputs, NaN is a gap that is left out of the loss.
     direction : str or a settings object
         "steepest", "momentum", "cg", "lbfgs", "rprop", "lm" or "adam".
     step : Fixed, Adaptive, Parabolic or Wolfe, optional
         By default, what suits the direction. "lm" and "rprop" take no rule.
-    loss : str, Huber or Quantile
-        "squared", "cross_entropy", "absolute", "huber", "quantile" or "poisson".
+    loss : str, Huber, Quantile or a function
+        "squared", "cross_entropy", "absolute", "huber", "quantile" or "poisson". A function takes
+        the outputs and the targets of some rows, and returns each row's loss and its derivative
+        by the outputs.
     reduction : "mean" or "sum"
         How the rows' losses make up J.
     l2 : float or "auto"
@@ -123,6 +129,10 @@ def train(
         A weight of 2 is a repeated row, and 0 a dropped one.
     batch_size : int, optional
         Step after this many shuffled rows. An iteration is then an epoch.
+    dropout : float
+        With batches, the share of hidden values that each step clears at random.
+    precision : "bfloat16", optional
+        Wide layers of a float32 network then multiply in bfloat16, where the CPU can.
     validation : (X, Y), optional
         Rows that choose the best weights and the best run, and that `Stop.patience` watches.
     stop : Stop
@@ -145,28 +155,32 @@ def train(
     -------
     Result
     """
-    layout = _layout_of(network)
-    method = Method.checked(layout, direction, step, loss, reduction, l2, batch_size)
+    layout = layout_of(network)
+    method = Method.checked(
+        layout, direction, step, loss, reduction, l2, batch_size, dropout, precision
+    )
     check_stop(stop, method, validation is not None)
     restarts, seed = checks.integer("restarts", restarts, 0), checks.seed(seed)
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function, got {callback!r}")
     if resume is not None:
-        _check_resume(resume, layout, method)
+        check_resume(resume, layout, method)
     if validation is not None and not (
         isinstance(validation, tuple | list) and len(validation) == 2
     ):
         raise TypeError(f"validation must be a pair (X, Y), got {type(validation).__name__}")
 
     with ExitStack() as stack:
-        examples = _examples(stack, layout, X, Y, sample_weight, TRAINING_NAMES)
+        examples = _examples(stack, layout, method, X, Y, sample_weight, TRAINING_NAMES)
         if method.batch_size and not isinstance(examples, Examples):
             raise ValueError(
                 f"Dask arrays are trained on all rows at once, got batch_size={batch_size}"
             )
         validation_examples = None
         if validation is not None:
-            validation_examples = _examples(stack, layout, *validation, None, VALIDATION_NAMES)
+            validation_examples = _examples(
+                stack, layout, method, *validation, None, VALIDATION_NAMES
+            )
         only_steps = not restarts and validation is None  # then tiny steps need no second thread
         work = method.step_work(layout, examples.count) if only_steps else math.inf
         store = on_burst = None
@@ -201,29 +215,18 @@ def train(
     return result
 
 
-def _layout_of(network: Any) -> Layout:
-    if not isinstance(network, Network):
-        raise TypeError(f"network must be a Network, got {type(network).__name__}")
-    return network._layout
-
-
 def _examples(
-    stack: ExitStack, layout: Layout, X: Any, Y: Any, weights: Any, names: tuple[str, str]
+    stack: ExitStack,
+    layout: Layout,
+    method: Method,
+    X: Any,
+    Y: Any,
+    weights: Any,
+    names: tuple[str, str],
 ) -> ExampleSource:
     if not (is_dask(X) or is_dask(Y)):
-        return Examples(layout, X, Y, weights, names)
+        kind = examples_type(method.criterion)
+        return kind(layout, X, Y, weights, names)
     from mlpcore._engine.cluster import ClusterExamples, cluster_client
 
     return ClusterExamples(stack.enter_context(cluster_client()), layout, X, Y, weights, names)
-
-
-def _check_resume(resume: Any, layout: Layout, method: Method) -> None:
-    if not isinstance(resume, State):
-        raise TypeError(f"resume must be an earlier result.state, got {type(resume).__name__}")
-    if resume.network.layout != layout:
-        raise ValueError(f"resume is the state of another network, {resume.network}")
-    if resume.method != method.label:
-        raise ValueError(
-            f"resume is the state of {resume.method}, not {method.label}; "
-            "to change the method, train resume.network without resume"
-        )

@@ -24,6 +24,7 @@ from mlpcore import (
     loss_and_gradient,
     train,
 )
+from mlpcore._engine.method import Passes
 from oracles import exactly, flat_gradient
 
 X, Y = datasets.xor()
@@ -252,9 +253,9 @@ indices = hnp.arrays(np.int64, st.integers(0, 5), elements=st.integers(-1, 5))
 @given(hostile_arrays(), hostile_arrays(), indices, indices, st.integers(-2, 3) | st.just(2**62))
 def test_the_bindings_refuse_what_would_crash_them(a, b, i, j, n):
     model, team = NETWORK._native, _core.Team(2, True)
-    criterion, good = ("squared", 0, -9, 9), [_core.Rows(array, None) for array in (X, Y)]
-    objective = model.objective(*good, None, 1, criterion, False, True, team)
-    method = _core.Method("lbfgs", {"memory": 2}, "parabolic", {"rate": 1}, [], 0, 0, False)
+    criterion, good = ("squared", 0, -9, 9, False), [_core.Rows(array, None) for array in (X, Y)]
+    objective = model.objective((*good, None, 1), criterion, Passes(), team)
+    method = _core.Method("lbfgs", {"memory": 2}, "parabolic", {"rate": 1}, [], 0, 0, False, 0)
 
     def advance(trainer):
         trainer.start(True)
@@ -264,7 +265,7 @@ def test_the_bindings_refuse_what_would_crash_them(a, b, i, j, n):
         lambda: model.predict_small(
             a, _core.Encoding(n, i, j, b, b, b, 1, [([(n, 1, b)], j, a)], [(n, b, b)]), n
         ),
-        lambda: model.layer_outputs(_core.Rows(a, None).take(i), True, min(n, 9)),
+        lambda: model.layer_outputs(_core.Rows(a, None).take(i), True, False, min(n, 9)),
         lambda: model.input_jacobian(_core.Rows.sparse(i, j, j * 1.0, n), 1),
         lambda: _core.Rows(a, _core.Encoding(2, i, i % 3, i, i, i, 3, [], [])).to_array(True, 2),
         lambda: _core.network64(
@@ -278,7 +279,7 @@ def test_the_bindings_refuse_what_would_crash_them(a, b, i, j, n):
             n, [("dense", [k], [size], "tanh") for k, size in enumerate(i)], 1, 0, None
         ),
         lambda: model.objective(
-            _core.Rows(a, None), good[1], b, 1, criterion, False, True, team
+            (_core.Rows(a, None), good[1], b, 1), criterion, Passes(), team
         ).evaluate(model, 0, True),
         lambda: advance(
             objective.trainer(None, model, method, {"pairs": n, "iteration": n}, {"best": a})

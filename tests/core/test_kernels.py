@@ -20,6 +20,7 @@ from mlpcore import (
     reference,
     train,
 )
+from mlpcore._engine.method import Passes
 from mlpcore.layout import ACTIVATION_RANGES
 from oracles import ACTIVATIONS, exactly, finite_differences, flat_gradient, forward
 
@@ -148,11 +149,11 @@ def test_activations_are_accurate_from_tiny_to_saturated(name, dtype):
     v = np.concatenate([-sizes, [0], sizes]).astype(dtype)[:, None]
     network = Network.from_arrays([np.ones((1, 1), dtype)], [np.zeros(1, dtype)], output=name)
     wanted = ACTIVATIONS[name](v.astype(np.float64), 1)
-    # Rounding v itself moves eᵛ by |v| epsilons.
-    allowed = (
-        np.finfo(dtype).eps * (4 + 2 * abs(v)) * abs(wanted)
-        + (name == "sine") * np.finfo(dtype).eps
-    )
+    # Rounding v itself moves eᵛ by |v| epsilons, and GELU's tail by v².
+    info, moved = np.finfo(dtype), v**2 * (v < 0) + 16 if name == "gelu" else abs(v)
+    allowed = info.eps * ((4 + 2 * moved) * abs(wanted) + (name == "sine"))
+    if name == "gelu":  # from -3 down, xsimd's erfc has 7 to 11 digits
+        allowed += 1e-7 * abs(wanted) * (v < -2.9) + 1e3 * info.tiny
     assert (abs(network.predict(v) - wanted) <= allowed).all()
 
 
@@ -241,7 +242,7 @@ def test_the_gauss_newton_matrix_is_the_jacobians_square(rng, sizes, output):
     )
     rows = [_core.Rows(array, None) for array in (X, network.predict(X))]
     objective = network._native.objective(
-        *rows, weights, 1, ("squared", 0, -9, 9), True, False, _core.Team(2, True)
+        (*rows, weights, 1), ("squared", 0, -9, 9, False), Passes(summed=True), _core.Team(2, True)
     )
     assert_allclose(np.triu(objective.gauss_newton(network._native)), np.triu(J @ J.T), atol=1e-6)
 

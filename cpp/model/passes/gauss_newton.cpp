@@ -90,7 +90,8 @@ void GaussNewton<T>::store_factors(const T* parameters, double scale, Index firs
     auto& held = workspaces_[static_cast<std::size_t>(slot)].tile;
     if (!held) {
         held = std::make_unique<Sweep<T>>(layout_, examples_.inputs, kTaskRows, Purpose::kJacobian,
-                                          team_, slot);
+                                          Context{}, team_);
+        held->assign(slot, false);
     }
     Sweep<T>& tile = *held;
     tile.each_piece(first, count, [&](Index begin, Index rows) {
@@ -99,14 +100,21 @@ void GaussNewton<T>::store_factors(const T* parameters, double scale, Index firs
             std::fill(to + rows, to + round_up(rows, kernels<double>().lanes), 0.0);
             return to;
         };
-        double roots[kTaskRows];
-        for (Index i = 0; i < rows; ++i) roots[i] = std::sqrt(scale * examples_.weight(begin + i));
         tile.load({begin, rows}, false);
+        tile.read(examples_.targets, tile.targets());
         tile.forward({parameters, true});
         for (Index k = 0; k < layout_.layers.back().output_unit; ++k) {
             std::copy_n(tile.values(k).data, rows, destination(k));
         }
         tile.each_output({parameters}, [&](Index output) {
+            const T* const targets = tile.targets() + output * tile.output_shape().stride;
+            double roots[kTaskRows];
+            for (Index i = 0; i < rows; ++i) {
+                roots[i] =
+                    std::isnan(targets[i]) ? 0 : std::sqrt(scale * examples_.weight(begin + i));
+            }
+            const auto gap = [](T target) { return std::isnan(target); };
+            if (const Index found = std::count_if(targets, targets + rows, gap)) gaps_ += found;
             for (const Layer<T>& layer : layout_.layers) {
                 for (Index j = layer.output_unit; j < layer.output_unit + layer.outputs; ++j) {
                     const T* delta = tile.deltas(j).data;
@@ -160,6 +168,7 @@ void GaussNewton<T>::accumulate(const Task& task, Index rows, Store store, Squar
 
 template <class T>
 void GaussNewton<T>::operator()(const T* parameters, double scale, SquareMatrix& result) {
+    gaps_ = 0;
     const Index rows = examples_.inputs.rows;
     const auto size = static_cast<double>(layout_.parameters);
     const double row_work = layout_.row_work * static_cast<double>(2 + layout_.outputs);

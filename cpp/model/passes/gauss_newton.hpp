@@ -29,6 +29,9 @@ public:
     // Stores the upper triangle of `scale` times the weighted sum.
     void operator()(const T* parameters, double scale, SquareMatrix& result);
 
+    // How many targets that left out as NaN.
+    Index gaps() const { return gaps_; }
+
 private:
     // Some of the pairs of one layer's inputs, or its δ, with another's.
     struct Pairs {
@@ -68,6 +71,7 @@ private:
     const Index factor_count_, chunk_rows_;
     // For each slice of a chunk of rows: every unit's values, then every unit's δ for each output.
     Buffer<double> factors_;
+    std::atomic<Index> gaps_{0};
     std::vector<Task> tasks_;
     std::vector<Workspace> workspaces_;
 };

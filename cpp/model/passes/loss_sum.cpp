@@ -19,21 +19,35 @@ void prefetch_if_small([[maybe_unused]] const T* values, [[maybe_unused]] Index 
 }  // namespace
 
 template <class T>
-LossSum<T>::LossSum(const Layout<T>& layout, const Examples& examples, Criterion<T> criterion,
-                    Team& team)
+LossSum<T>::LossSum(const Layout<T>& layout, const Examples& examples, Team& team)
     : layout_(layout),
       examples_(examples),
-      criterion_(criterion),
       team_(team),
-      tree_(layout.parameters, team) {}
+      tree_(layout.parameters, team),
+      sweeps_(1) {}
+
+template <class T>
+void LossSum<T>::reset(const Rows& inputs, Criterion<T> criterion) {
+    criterion_ = criterion;
+    checked_ = false;
+    row_.loaded.count = 0;
+    // A sweep suits itself to the count and the kind of its rows.
+    const bool alike =
+        inputs.rows == examples_.inputs.rows && !inputs.sparse() && !examples_.inputs.sparse();
+    for (Held<Sweep<T>>& held : sweeps_) {
+        held.loaded.count = 0;
+        if (!alike) held.carrier.reset();
+    }
+}
 
 template <class T>
 void LossSum<T>::check_targets(const T* targets, Shape shape) const {
-    if (!kernels<T>().within(targets, shape, criterion_.lowest, criterion_.highest)) {
+    if (!kernels<T>().within(targets, shape, criterion_.lowest, criterion_.highest,
+                             criterion_.gaps)) {
         throw BadData();
     }
-    if (layout_.layers.back().activation->couple == nullptr) return;
-    // Softmax outputs add up to 1, so its targets must, give or take a few rounded digits.
+    if (layout_.layers.back().activation->couple == nullptr || criterion_.lowest < 0) return;
+    // Softmax outputs add up to 1, so its targets must, unless they are given derivatives.
     T sums[kMaxTileRows] = {};
     for (Index unit = 0; unit < shape.units; ++unit) {
         for (Index i = 0; i < shape.rows; ++i) sums[i] += targets[unit * shape.stride + i];
@@ -46,23 +60,11 @@ void LossSum<T>::check_targets(const T* targets, Shape shape) const {
 template <class T>
 template <class Carrier>
 void LossSum<T>::load(Carrier& carrier, Batch piece, Index* order) const {
-    RowSet chosen{piece.first, piece.count};
-    if (piece.shuffle) {
-        piece.shuffle->list(piece.first, piece.count, order);
-        chosen.order = order;
-    }
+    const RowSet chosen = piece.rows(order);
     carrier.load(chosen, !checked_);
     carrier.read(examples_.targets, carrier.targets());
-    const Shape shape = carrier.output_shape();
-    if (!checked_) check_targets(carrier.targets(), shape);
-    T* const weights = carrier.row_weights();
-    std::fill_n(weights, shape.rows, T{1});
-    std::fill(weights + shape.rows, weights + shape.stride, T{0});
-    if (examples_.row_weights == nullptr) return;
-    for (Index lane = 0; lane < shape.rows; ++lane) {
-        // A single row may fill many lanes.
-        weights[lane] = static_cast<T>(examples_.weight(chosen[std::min(lane, piece.count - 1)]));
-    }
+    if (!checked_) check_targets(carrier.targets(), carrier.output_shape());
+    load_row_weights(carrier, examples_, chosen);
 }
 
 template <class T>
@@ -81,7 +83,8 @@ double LossSum<T>::sum_piece(const Pass& pass, Batch piece, Held<Carrier>& held,
         criterion_.loss->apply({carrier.outputs(), carrier.targets(), carrier.row_weights(),
                                 gradient ? carrier.output_deltas() : nullptr,
                                 carrier.output_shape(), criterion_.parameter, pass.scale});
-    if (gradient != nullptr) carrier.backward({pass.parameters, gradient, store});
+    if (gradient == nullptr) return sum;
+    carrier.backward({pass.parameters, gradient, store, pass.input_gradient != nullptr});
     return sum;
 }
 
@@ -97,27 +100,26 @@ double LossSum<T>::sum_row(const Pass& pass, T* gradient) {
 
 template <class T>
 double LossSum<T>::sum_leaf(const Pass& pass, Index leaf, T* gradient, int slot) {
-    Index begin = 0, rows = pass.batch.count;
-    if (pass.leaves > 1) {
-        // Leaves begin on whole vectors. The first, which the calling thread takes, is no shorter
-        // than any other, since the workers start later.
-        const Index group = kernels<T>().lanes * (pass.leaves > 2 ? 2 : 1),
-                    groups = ceil_div(rows, group);
-        begin = ceil_div(groups * leaf, pass.leaves) * group;
-        rows = std::min(rows, ceil_div(groups * (leaf + 1), pass.leaves) * group) - begin;
-    }
+    const Batch rows =
+        pass.batch.part(leaf, pass.leaves, kernels<T>().lanes * (pass.leaves > 2 ? 2 : 1));
     if (slot > 0 && pass.leaves <= 4) prefetch_if_small(pass.parameters, layout_.parameters);
     Held<Sweep<T>>& held = sweeps_[static_cast<std::size_t>(slot)];
     if (!held.carrier) {
-        held.carrier.emplace(layout_, examples_.inputs, examples_.inputs.rows, Purpose::kGradient,
-                             team_, slot);
+        held.carrier.emplace(layout_, examples_.inputs, examples_.inputs.rows,
+                             pass.input_gradient ? Purpose::kJacobian : Purpose::kGradient,
+                             pass.context, team_);
     }
-    held.carrier->set_shared(pass.shared);
+    Sweep<T>& sweep = *held.carrier;
+    sweep.assign(slot, pass.shared);
+    sweep.context = pass.context;
     double sum = 0;
     Store store = Store::assign;
-    held.carrier->each_piece(pass.batch.first + begin, rows, [&](Index first, Index count) {
-        sum += sum_piece(pass, {first, count, pass.batch.shuffle}, held, gradient, store);
+    sweep.each_piece(rows.first, rows.count, [&](Index first, Index count) {
+        sum += sum_piece(pass, {first, count, rows.shuffle}, held, gradient, store);
         store = Store::add;
+        if (pass.input_gradient == nullptr) return;
+        sweep.write(sweep.deltas(0), layout_.inputs,
+                    matrix(pass.input_gradient, layout_.inputs).from_row(first));
     });
     return sum;
 }
@@ -137,9 +139,11 @@ double LossSum<T>::sum_tree(Pass pass, T* gradient) {
 }
 
 template <class T>
-double LossSum<T>::operator()(const T* parameters, const Batch& batch, double scale, T* gradient) {
-    const Pass pass{parameters, batch, static_cast<T>(scale)};
-    const bool single = batch.count == 1 && SingleRow<T>::suits(layout_, examples_.inputs);
+double LossSum<T>::operator()(const T* parameters, const Context& context, const Batch& batch,
+                              double scale, T* gradient, T* input_gradient) {
+    const Pass pass{parameters, context, batch, static_cast<T>(scale), input_gradient};
+    const bool single = batch.count == 1 && input_gradient == nullptr &&
+                        SingleRow<T>::suits(layout_, examples_.inputs, context);
     const double sum = single ? sum_row(pass, gradient) : sum_tree(pass, gradient);
     checked_ = checked_ || batch.count == examples_.inputs.rows;
     return sum * scale;

@@ -3,8 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/shuffle.hpp"
-#include "data/examples.hpp"
+#include "model/passes/batch.hpp"
 #include "model/passes/tree_sum.hpp"
 #include "model/single_row.hpp"
 #include "model/sweep.hpp"
@@ -16,23 +15,22 @@ struct Criterion {
     const Loss<T>* loss;
     T parameter;
     T lowest, highest;  // of the targets
-};
-
-// Positions [first, first + count) of the rows, in shuffled order if one is given.
-struct Batch {
-    Index first, count;
-    const Shuffle* shuffle = nullptr;
+    bool gaps = false;  // whether they may be NaN
 };
 
 // Sums the loss and its gradient over rows, which it cuts into leaves by the problem's size alone.
 template <class T>
 class LossSum {
 public:
-    LossSum(const Layout<T>& layout, const Examples& examples, Criterion<T> criterion, Team& team);
+    LossSum(const Layout<T>& layout, const Examples& examples, Team& team);
 
-    // Returns `scale` times the sum, and stores its gradient unless that is null.
+    // Must be called before the examples change to these inputs.
+    void reset(const Rows& inputs, Criterion<T> criterion);
+
+    // Returns `scale` times the sum, and stores its gradients unless they are null.
     // Throws BadData for inputs that are not finite and for targets out of range.
-    double operator()(const T* parameters, const Batch& batch, double scale, T* gradient);
+    double operator()(const T* parameters, const Context& context, const Batch& batch, double scale,
+                      T* gradient, T* input_gradient = nullptr);
 
 private:
     // A carrier takes rows through the network: a Sweep or a SingleRow.
@@ -44,8 +42,10 @@ private:
 
     struct Pass {
         const T* parameters;
+        const Context& context;
         Batch batch;
         T scale;
+        T* input_gradient;
         Index leaves = 1;
         bool shared = false;
     };
@@ -61,7 +61,7 @@ private:
 
     const Layout<T>& layout_;
     const Examples& examples_;
-    const Criterion<T> criterion_;
+    Criterion<T> criterion_{};
     Team& team_;
     bool checked_ = false;
     TreeSum<T> tree_;

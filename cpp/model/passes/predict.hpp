@@ -11,7 +11,7 @@ namespace mlpcore {
 // Writes the outputs of the last `count` layers to outputs[0], ..., outputs[count - 1].
 template <class T>
 void predict(const Network<T>& network, const Rows& inputs, T* const* outputs, Index count,
-             Team& team);
+             bool bfloat16, Team& team);
 
 // Writes rows × outputs × inputs derivatives.
 template <class T>

@@ -57,7 +57,7 @@ public:
         const Index rows = tile.rows(), depth = layer_.inputs + 1;
         const bool skip = costs::repays_skipping(in, layer_.inputs, rows, layer_.outputs);
         const bool by_row = skip || costs::repays_units_in_lanes(layer_, rows);
-        const bool rectify = relu_ && !stores_derivatives(pass);
+        const bool rectify = rectifies(pass);
         activate(tile, pass, work(tile), rectify, [&](Span span) {
             const View<const T> columns = weights.from_column(span.first);
             if (!by_row) {
@@ -89,6 +89,9 @@ public:
 protected:
     Index work(const Tile<T>& tile) const { return costs::layer_work(layer_, tile.rows()); }
 
+    // Whether the product can apply f as it stores the sums.
+    bool rectifies(const Forward<T>& pass) const { return relu_ && !stores_derivatives(pass); }
+
     // Calls find_sums(span) for parts of the units, and applies f unless those are `rectified`.
     template <class FindSums>
     void activate(Tile<T>& tile, const Forward<T>& pass, Index cost, bool rectified,
@@ -97,15 +100,55 @@ protected:
         const Activation<T>& f = linear ? tile.kernels.activations.entries[0] : *layer_.activation;
         const auto apply = [&](Span span) {
             const Index unit = layer_.output_unit + span.first;
-            f.apply(tile.values(unit).data,
-                    stores_derivatives(pass) ? tile.deltas(unit).data : nullptr,
-                    tile.shape(span.count), slope_);
+            T* const values = tile.values(unit).data;
+            T* const derivatives = stores_derivatives(pass) ? tile.deltas(unit).data : nullptr;
+            if (!linear || derivatives)
+                f.apply(values, derivatives, tile.shape(span.count), slope_);
+            if (last_ || tile.context.dropout == 0) return;
+            tile.kernels.drop(values, derivatives, tile.shape(span.count),
+                              {tile.context.dropout, tile.context.key, tile.chosen.first, unit});
         };
         tile.spread(layer_.outputs, cost, [&](Span span) {
             find_sums(span);
             if (f.couple == nullptr) apply(span);
         });
         if (f.couple != nullptr) apply({0, layer_.outputs});
+    }
+
+    // xᵀδ. If it is to `transpose` δ, it calls multiply(span, gradient) for whole vectors of units.
+    // The rest take dot products.
+    template <class Multiply>
+    void spread_gradient(Tile<T>& tile, const Backward<T>& pass, bool transpose,
+                         const Multiply& multiply) const {
+        const View<T> gradient = layer_.weights(pass.gradient);
+        const Index whole = transpose ? layer_.outputs & -tile.kernels.lanes : 0;
+        tile.spread(layer_.outputs, work(tile), [&](Span span) {
+            const Index rest = std::clamp(whole, span.first, span.end());
+            if (span.first < rest)
+                multiply(Span{span.first, rest - span.first}, gradient.from_column(span.first));
+            if (rest == span.end()) return;
+            tile.kernels.dots({tile.values(layer_.input_unit),
+                               tile.deltas(layer_.output_unit + rest).transposed(),
+                               gradient.from_column(rest),
+                               {layer_.inputs + 1, span.end() - rest, tile.rows()},
+                               pass.store});
+        });
+    }
+
+    // δ Wᵀ. Calls multiply(span, store) for spans of one part of the inputs.
+    template <class Multiply>
+    void spread_back(Tile<T>& tile, const Units& part, const Multiply& multiply) const {
+        const Store store = part.deltas == Units::kMultiply ? Store::multiply
+                            : part.deltas == Units::kAdd    ? Store::add
+                                                            : Store::assign;
+        tile.spread(part.count, work(tile), [&](Span span) {
+            multiply(span, store);
+            if (part.deltas != Units::kGate) return;
+            const Index unit = part.first + span.first;
+            tile.kernels.gate(tile.values(unit).data, tile.deltas(unit).data,
+                              tile.shape(span.count),
+                              static_cast<T>(1 / (1 - tile.context.dropout)));
+        });
     }
 
     Layer<T> layer_;
@@ -115,65 +158,43 @@ private:
         return pass.derivatives && this->writes.deltas == Units::kMultiply;
     }
 
-    // xᵀδ, for whole vectors of columns by the product, and for the rest by dot products.
-    void store_gradient(Tile<T>& tile, const Backward<T>& pass) const {
-        const Kernels<T>& k = tile.kernels;
-        const View<T> in = tile.values(layer_.input_unit), delta = tile.deltas(layer_.output_unit);
-        const View<T> gradient = layer_.weights(pass.gradient);
-        const Index rows = tile.rows(), height = layer_.inputs + 1;
+    virtual void store_gradient(Tile<T>& tile, const Backward<T>& pass) const {
+        const View<T> in = tile.values(layer_.input_unit);
+        const Index rows = tile.rows();
         const bool skip = costs::repays_skipping(in, layer_.inputs, rows, layer_.outputs);
-        const auto multiply = skip ? k.skipping_product : k.product;
-        const Index whole =
-            skip || costs::repays_transposing(layer_, rows) ? layer_.outputs & -k.lanes : 0;
-        tile.spread(layer_.outputs, work(tile), [&](Span span) {
-            const Index first = span.first, rest = std::clamp(whole, first, span.end());
-            if (first < rest) {
-                tile.to_by_row(delta, {first, rest - first});
-                multiply({in,
-                          tile.by_row().from_column(first),
-                          gradient.from_column(first),
-                          {height, rest - first, rows},
-                          pass.store});
-            }
-            if (rest < span.end()) {
-                k.dots({in,
-                        delta.from_row(rest).transposed(),
-                        gradient.from_column(rest),
-                        {height, span.end() - rest, rows},
-                        pass.store});
-            }
+        const auto multiply = skip ? tile.kernels.skipping_product : tile.kernels.product;
+        const bool transpose = skip || costs::repays_transposing(layer_, rows);
+        spread_gradient(tile, pass, transpose, [&](Span span, View<T> gradient) {
+            tile.to_by_row(tile.deltas(layer_.output_unit), span);
+            multiply({in,
+                      tile.by_row().from_column(span.first),
+                      gradient,
+                      {layer_.inputs + 1, span.count, rows},
+                      pass.store});
         });
     }
 
-    // δ Wᵀ, for one part of the inputs.
-    void carry_back(Tile<T>& tile, const Backward<T>& pass, const Units& part) const {
+    virtual void carry_back(Tile<T>& tile, const Backward<T>& pass, const Units& part) const {
         const View<const T> weights =
             layer_.weights(pass.parameters).from_row(part.first - layer_.input_unit);
         const View<T> delta = tile.deltas(layer_.output_unit), to = tile.deltas(part.first);
         const Index rows = tile.rows(), depth = layer_.outputs;
-        const bool gated = part.deltas == Units::kGate;
-        const bool skip = gated && costs::repays_skipping(delta, depth, rows, part.count);
-        const Store store = part.deltas == Units::kMultiply ? Store::multiply
-                            : part.deltas == Units::kAdd    ? Store::add
-                                                            : Store::assign;
-        tile.spread(part.count, work(tile), [&](Span span) {
-            if (skip) {
-                tile.kernels.skipping_product({delta.transposed(),
-                                               weights.from_row(span.first).transposed(),
-                                               tile.by_row().from_column(span.first),
-                                               {rows, span.count, depth},
-                                               store});
-                tile.from_by_row(span, to);
-            } else {
-                tile.kernels.product({weights.from_row(span.first),
-                                      delta,
-                                      to.from_row(span.first),
-                                      {span.count, rows, depth},
-                                      store});
+        const bool skip =
+            part.deltas == Units::kGate && costs::repays_skipping(delta, depth, rows, part.count);
+        spread_back(tile, part, [&](Span span, Store store) {
+            if (!skip) {
+                return tile.kernels.product({weights.from_row(span.first),
+                                             delta,
+                                             to.from_row(span.first),
+                                             {span.count, rows, depth},
+                                             store});
             }
-            if (!gated) return;
-            tile.kernels.gate(tile.values(part.first + span.first).data, to.row(span.first),
-                              tile.shape(span.count));
+            tile.kernels.skipping_product({delta.transposed(),
+                                           weights.from_row(span.first).transposed(),
+                                           tile.by_row().from_column(span.first),
+                                           {rows, span.count, depth},
+                                           store});
+            tile.from_by_row(span, to);
         });
     }
 

@@ -67,6 +67,11 @@ def require_shape(name: str, shape: tuple[int, ...], width: int, role: str) -> N
         )
 
 
+def require_equal_rows(names: tuple[str, str], inputs: int, targets: int) -> None:
+    if inputs != targets:
+        raise ValueError(f"{names[0]} has {inputs} rows, but {names[1]} has {targets}")
+
+
 def pieces(array: Array, cells: int = 2**19) -> Iterator[tuple[int, Array]]:
     """Runs of rows of about so many cells, each with the number of its first row."""
     step = max(1, cells // max(1, math.prod(array.shape[1:])))
@@ -80,18 +85,25 @@ def require_within(
     lowest: float = -math.inf,
     highest: float = math.inf,
     why: str = "",
+    gaps: bool = False,
 ) -> None:
-    """Raise for the first value that is not finite in `dtype`, or is out of range."""
+    """Raise for the first value that is not finite in `dtype`, or is out of range.
+
+    With `gaps`, NaN is allowed.
+    """
     for first, piece in pieces(array):
         with np.errstate(all="ignore"):
             cast = piece.astype(dtype, copy=False)
             good = np.isfinite(cast) & (cast >= lowest) & (cast <= highest)
+        if gaps:
+            good |= np.isnan(cast)
         if good.all():
             continue
         place = np.unravel_index(np.argmin(good), good.shape)
         cell = f"{name}[{', '.join(map(str, (first + place[0], *place[1:])))}] is {piece[place]}"
         if not np.isfinite(piece[place]):
-            raise ValueError(f"{name} must not hold NaN or infinity, but {cell}")
+            banned = "infinity" if gaps else "NaN or infinity"
+            raise ValueError(f"{name} must not hold {banned}, but {cell}")
         if not np.isfinite(cast[place]):
             raise ValueError(f"{cell}, which is too large for {dtype}")
         raise ValueError(f"{cell}, {why}")
@@ -139,13 +151,19 @@ class Matrix:
                     array = np.ascontiguousarray(array, dtype)
             self.rows = _core.Rows(array, None)
 
-    def explain(self, lowest: float = -math.inf, highest: float = math.inf, why: str = "") -> None:
+    def explain(
+        self,
+        lowest: float = -math.inf,
+        highest: float = math.inf,
+        why: str = "",
+        gaps: bool = False,
+    ) -> None:
         """Raise for the value that the core refused, if it is here.
 
         The core checks rows as it reads them, so good data never pay for a pass of their own.
         """
         if isinstance(self.array, np.ndarray):
-            require_within(self.name, self.array, self.dtype, lowest, highest, why)
+            require_within(self.name, self.array, self.dtype, lowest, highest, why, gaps)
 
 
 def digest(*arrays: Any) -> str:

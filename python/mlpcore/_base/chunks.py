@@ -25,15 +25,16 @@ def in_whole_rows(name: str, array: Any, width: int, role: str, chunks: Any = No
     return array.rechunk({1: -1})
 
 
-def _predict_chunk(chunk: Array, network: Any) -> Any:
+def _predict_chunk(chunk: Array, network: Any, precision: str | None) -> Any:
     if len(chunk) == 0:
         return np.empty((0, network.sizes[-1]), network.dtype)
-    return network.predict(chunk, threads=1)
+    return network.predict(chunk, threads=1, precision=precision)
 
 
-def predict_lazily(network: Any, X: Any) -> Array:
+def predict_lazily(network: Any, X: Any, precision: str | None) -> Array:
     X = in_whole_rows("X", X, network.sizes[0], "input")
     chunks, meta = (X.chunks[0], network.sizes[-1:]), np.empty((0, 0), network.dtype)
     return cast(
-        Array, X.map_blocks(_predict_chunk, dask.delayed(network), chunks=chunks, meta=meta)
+        Array,
+        X.map_blocks(_predict_chunk, dask.delayed(network), precision, chunks=chunks, meta=meta),
     )

@@ -109,6 +109,7 @@ def show_config() -> dict[str, Any]:
         "version": _core.VERSION,
         "instruction_set": INSTRUCTION_SET,
         "available_instruction_sets": _core.available_instruction_sets(),
+        "bfloat16": "native" if _core.has_bfloat16() else "not available, so float32 is used",
         "threads": thread_count(None),
         "compiler": _core.COMPILER,
         "python": sys.version.split()[0],

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mlpcore import _core
-from mlpcore._base.arrays import Array, digest, is_dask_frame, numeric
+from mlpcore._base.arrays import Array, digest, is_dask_frame, numeric, require_equal_rows
 from mlpcore._base.chunks import in_whole_rows
 from mlpcore._base.extras import needs_extra
 from mlpcore._base.machine import thread_count
 from mlpcore._engine.examples import (
     Examples,
     checked_weights,
-    require_equal_rows,
     require_some_weight,
 )
+from mlpcore._engine.method import Passes
 from mlpcore.layout import Layout
-from mlpcore.losses import Criterion
+from mlpcore.losses import CallerLoss, Criterion
 from mlpcore.network import Network
 
 with needs_extra("dask"):
@@ -107,6 +107,10 @@ def _chunk_weight(chunk: Chunk) -> float:
     return len(chunk[0]) if chunk[2] is None else float(chunk[2].sum())
 
 
+def _chunk_gaps(chunk: Chunk) -> int:
+    return int(np.isnan(chunk[1]).sum())
+
+
 def _chunk_digest(chunk: Chunk) -> str:
     return digest(*chunk)
 
@@ -117,7 +121,7 @@ def _chunk_sums(
     examples = Examples(
         network.layout, *chunk, names=(f"a chunk of {names[0]}", f"a chunk of {names[1]}")
     )
-    objective = examples.objective(network, criterion, True, False, _core.Team(1, False))
+    objective = examples.objective(network, criterion, Passes(summed=True), _core.Team(1, False))
     if wanted == "gauss_newton":
         return objective.gauss_newton(network._native)
     try:
@@ -152,16 +156,21 @@ class ClusterExamples:
         )
         totals = client.gather(client.map(_chunk_weight, chunks))
         self._chunks = [chunk for chunk, total in zip(chunks, totals, strict=True) if total > 0]
+        self._gaps = sum(client.gather(client.map(_chunk_gaps, chunks)))
         self._total_weight = sum(totals)
         require_some_weight(self._total_weight)
 
     def objective(
-        self, network: Network, criterion: Criterion, summed: bool, shuffle: bool, team: _core.Team
+        self, network: Network, criterion: Criterion | CallerLoss, passes: Passes, team: _core.Team
     ) -> _core.Objective:
+        if isinstance(criterion, CallerLoss) or passes.bfloat16:
+            raise ValueError("Dask arrays are trained with a built-in loss and at full precision")
         function = _ClusterFunction(
-            self, network.layout, criterion, 1 if summed else 1 / self._total_weight
+            self, network.layout, criterion, 1 if passes.summed else 1 / self._total_weight
         )
-        residuals = max(self.count, self._total_weight) * network.sizes[-1]
+        residuals = (self.count * network.sizes[-1] - self._gaps) * max(
+            1, self._total_weight / self.count
+        )
         return network._native.python_objective(function, residuals, team)
 
     def sums(self, network: Network, criterion: Criterion, wanted: str) -> Array:

@@ -7,9 +7,19 @@ from typing import Any, Protocol
 import numpy as np
 
 from mlpcore import _core
-from mlpcore._base.arrays import Array, Matrix, digest, is_sparse, numeric, pieces, require_within
-from mlpcore.layout import ACTIVATION_RANGES, Layout
-from mlpcore.losses import Criterion
+from mlpcore._base.arrays import (
+    Array,
+    Matrix,
+    digest,
+    is_sparse,
+    numeric,
+    pieces,
+    require_equal_rows,
+    require_within,
+)
+from mlpcore._engine.method import Passes
+from mlpcore.layout import Layout
+from mlpcore.losses import GIVEN, CallerLoss, Criterion
 from mlpcore.network import Network
 
 TRAINING_NAMES = ("X", "Y")
@@ -22,7 +32,7 @@ class ExampleSource(Protocol):
     count: int
 
     def objective(
-        self, network: Network, criterion: Criterion, summed: bool, shuffle: bool, team: _core.Team
+        self, network: Network, criterion: Criterion | CallerLoss, passes: Passes, team: _core.Team
     ) -> _core.Objective: ...
 
     def explain(self) -> None:
@@ -53,11 +63,6 @@ def require_some_weight(total: float) -> None:
         raise ValueError("sample_weight is zero for every row: at least one must be above zero")
 
 
-def require_equal_rows(names: tuple[str, str], inputs: int, targets: int) -> None:
-    if inputs != targets:
-        raise ValueError(f"{names[0]} has {inputs} rows, but {names[1]} has {targets}")
-
-
 class Examples:
     def __init__(
         self,
@@ -68,13 +73,10 @@ class Examples:
         names: tuple[str, str] = TRAINING_NAMES,
         reused: bool = True,
     ) -> None:
-        dtype = layout.numpy_dtype
-        self._output = layout.activations[-1]
-        self._inputs = Matrix(names[0], X, layout.sizes[0], "input", dtype, reused)
-        Y = Y.toarray() if is_sparse(Y) else Y
-        self._targets = Matrix(names[1], Y, layout.sizes[-1], "output", dtype, reused)
+        self._layout = layout
+        self._inputs = Matrix(names[0], X, layout.sizes[0], "input", layout.numpy_dtype, reused)
         self.count = self._inputs.rows.shape[0]
-        require_equal_rows(names, self.count, self._targets.rows.shape[0])
+        require_equal_rows(names, self.count, self._hold_targets(names[1], Y, layout, reused))
         self._weights, self._weight_scale = None, 1.0
         if sample_weight is not None:
             self._weights = checked_weights(sample_weight, self.count)
@@ -83,29 +85,38 @@ class Examples:
             self._weight_scale = self.count / total
 
     def objective(
-        self, network: Network, criterion: Criterion, summed: bool, shuffle: bool, team: _core.Team
+        self, network: Network, criterion: Criterion | CallerLoss, passes: Passes, team: _core.Team
     ) -> _core.Objective:
         return network._native.objective(
-            self._inputs.rows,
-            self._targets.rows,
-            self._weights,
-            self._weight_scale,
-            criterion,
-            summed,
-            shuffle,
-            team,
+            self.for_core(), self.loss_for_core(criterion), passes, team
         )
+
+    def _hold_targets(self, name: str, Y: Any, layout: Layout, reused: bool) -> int:
+        """Returns how many rows they have."""
+        Y = Y.toarray() if is_sparse(Y) else Y
+        self._targets = Matrix(name, Y, layout.sizes[-1], "output", layout.numpy_dtype, reused)
+        self._target_rows: _core.Rows | None = self._targets.rows
+        return self._targets.rows.shape[0]
+
+    def for_core(self) -> tuple[_core.Rows, _core.Rows | None, Array | None, float]:
+        return self._inputs.rows, self._target_rows, self._weights, self._weight_scale
+
+    def loss_for_core(self, criterion: Criterion | CallerLoss) -> Any:
+        assert isinstance(criterion, Criterion)
+        self._criterion = criterion
+        return criterion.for_core(self._layout)
 
     def explain(self) -> None:
         self._inputs.explain()
-        lowest, highest = ACTIVATION_RANGES[self._output]
+        output, (_, _, lowest, highest) = self._layout.activations[-1], self._criterion
         self._targets.explain(
             lowest,
             highest,
-            f"outside the range [{lowest:g}, {highest:g}] that the {self._output!r} output can "
+            f"outside the range [{lowest:g}, {highest:g}] that the {output!r} output can "
             "reach; scale the targets, or use output='identity'",
+            self._criterion.allows_gaps(self._layout),
         )
-        if self._output != "softmax" or self._targets.array is None:
+        if output != "softmax" or self._criterion is GIVEN or self._targets.array is None:
             return
         for first, piece in pieces(self._targets.array):
             sums = piece.sum(axis=1, dtype=np.float64)

@@ -1,5 +1,6 @@
 """A direction, a step rule and a loss, checked as a whole and put in the core's terms."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from mlpcore import _core
@@ -7,7 +8,9 @@ from mlpcore._base import checks
 from mlpcore._base.machine import require_memory
 from mlpcore.directions import DIRECTIONS, LBFGS, LM, Direction
 from mlpcore.layout import Layout
-from mlpcore.losses import Criterion, criterion_for
+from mlpcore.losses import CallerLoss, Criterion, criterion_for
+from mlpcore.network import uses_bfloat16
+from mlpcore.result import State
 from mlpcore.steps import SCHEDULES, STEP_RULES, Fixed, StepRule
 from mlpcore.stopping import Stop
 
@@ -15,14 +18,35 @@ _DEFAULT_DIRECTIONS = {name: direction() for name, direction in DIRECTIONS.items
 _RULE_TYPES = tuple(STEP_RULES.values())
 
 
+@dataclass(frozen=True)
+class Options:
+    """Their defaults are also what a checkpoint from before they existed ran with."""
+
+    dropout: float = 0.0
+    precision: str | None = None
+    # With batches: how slowly a running mean of the weights forgets. That mean is then what
+    # validation judges and what training returns.
+    average: float = 0.0
+
+
+class Passes(NamedTuple):
+    """How the core takes the rows."""
+
+    summed: bool = False
+    shuffled: bool = True
+    dropout: float = 0.0
+    bfloat16: bool = False
+
+
 class Method(NamedTuple):
     direction: Direction
     step: StepRule
-    criterion: Criterion
+    criterion: Criterion | CallerLoss
     summed: bool
     l2: float | None  # None: chosen during training
     batch_size: int  # 0: all rows
     shuffle: bool = True
+    options: Options = Options()
 
     @classmethod
     def checked(
@@ -34,6 +58,8 @@ class Method(NamedTuple):
         reduction: Any,
         l2: Any,
         batch_size: Any,
+        dropout: Any = 0.0,
+        precision: Any = None,
     ) -> "Method":
         if not isinstance(direction, Direction):
             direction = _DEFAULT_DIRECTIONS[checks.choice("direction", direction, DIRECTIONS)]
@@ -44,7 +70,7 @@ class Method(NamedTuple):
         tuned = isinstance(l2, str) and l2 == "auto"
         if tuned and not isinstance(direction, LM):
             raise ValueError(f"l2='auto' needs direction 'lm', got {direction.name!r}")
-        return cls(
+        method = cls(
             direction,
             _step_for(direction, step, batch_size),
             criterion,
@@ -52,6 +78,44 @@ class Method(NamedTuple):
             None if tuned else checks.number("l2", l2, at_least=0),
             batch_size,
         )
+        if precision is None and type(dropout) is float and dropout == 0:
+            return method
+        dropout = checks.number("dropout", dropout, at_least=0, below=1)
+        if dropout and not batch_size:
+            raise ValueError(f"dropout={dropout:g} needs a batch_size, which may be all the rows")
+        if uses_bfloat16(precision, layout) and isinstance(direction, LM):
+            raise ValueError("direction 'lm' needs exact products, got precision='bfloat16'")
+        return method._replace(options=Options(dropout, precision))
+
+    @classmethod
+    def for_learner(
+        cls,
+        layout: Layout,
+        direction: Any,
+        step: Any,
+        loss: Any,
+        reduction: Any,
+        l2: Any,
+        dropout: Any,
+        precision: Any,
+    ) -> "Method":
+        """One batch of however many rows a step is given, in their order."""
+        if not isinstance(direction, Direction):
+            direction = _DEFAULT_DIRECTIONS[checks.choice("direction", direction, DIRECTIONS)]
+        if direction.batch_step is None or not (step in (None, "fixed") or isinstance(step, Fixed)):
+            raise ValueError(
+                "a Learner's rows change from step to step, so it needs direction 'adam', "
+                f"'momentum' or 'steepest' and a Fixed step, got {direction.name!r} and {step!r}"
+            )
+        method = cls.checked(layout, direction, step, loss, reduction, l2, 1, dropout, precision)
+        if method.scheduled:
+            raise ValueError("a Learner has no last step for a schedule to end at; use scale_rate")
+        return method._replace(batch_size=0, shuffle=False)
+
+    @property
+    def passes(self) -> Passes:
+        options = self.options
+        return Passes(self.summed, self.shuffle, options.dropout, options.precision == "bfloat16")
 
     @property
     def label(self) -> str:
@@ -83,6 +147,7 @@ class Method(NamedTuple):
             self.batch_size,
             seed,
             self.l2 is None,
+            self.options.average,
         )
 
     def step_work(self, layout: Layout, rows: int) -> float:
@@ -122,6 +187,18 @@ def check_stop(stop: Any, method: Method, validated: bool) -> None:
         raise ValueError(f"Stop(patience={stop.patience}) needs validation=(X_val, Y_val)")
     if stop.iterations is None and method.scheduled:
         raise ValueError("a rate schedule must know when the run ends, but Stop.iterations is None")
+
+
+def check_resume(resume: Any, layout: Layout, method: Method) -> None:
+    if not isinstance(resume, State):
+        raise TypeError(f"resume must be an earlier result.state, got {type(resume).__name__}")
+    if resume.network.layout != layout:
+        raise ValueError(f"resume is the state of another network, {resume.network}")
+    if resume.method != method.label:
+        raise ValueError(
+            f"resume is the state of {resume.method}, not {method.label}; "
+            "to change the method, train resume.network without resume"
+        )
 
 
 def is_summed(reduction: Any) -> bool:

@@ -14,6 +14,7 @@ from mlpcore._base.parallel import run_jobs
 from mlpcore._engine.examples import Examples, ExampleSource
 from mlpcore._engine.method import Method
 from mlpcore._engine.run import Listener, Run
+from mlpcore.losses import CallerLoss
 from mlpcore.network import Network
 from mlpcore.result import Result, RunSummary, State
 from mlpcore.stopping import Reason, Stop
@@ -72,6 +73,7 @@ class Training:
         side_by_side = (
             self.restarts
             and callback is None
+            and not isinstance(self.method.criterion, CallerLoss)  # it need not be thread-safe
             and isinstance(self.examples, Examples)
             and self.method.step_work(layout, self.examples.count) < _SMALL_STEP
         )

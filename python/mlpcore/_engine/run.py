@@ -12,6 +12,7 @@ from mlpcore import _core
 from mlpcore._base.arrays import Array
 from mlpcore._engine.examples import ExampleSource
 from mlpcore._engine.method import Method
+from mlpcore.losses import CallerLoss
 from mlpcore.network import Network
 from mlpcore.result import Cost, History, Progress, Result, RunSummary, State
 from mlpcore.steps import Adaptive, Fixed
@@ -76,7 +77,7 @@ class Run:
 
         self._layout, self._seed = network._layout, seed
         self.team = _core.Team(threads, True)
-        settings = (network, method.criterion, method.summed, method.shuffle, self.team)
+        settings = (network, method.criterion, method.passes, self.team)
         self._trainer = examples.objective(*settings).trainer(
             validation.objective(*settings) if validation else None,
             network._native,
@@ -179,6 +180,11 @@ class Run:
 
     def _divergence_message(self) -> str:
         step = self._method.step
+        if self.iterations == 0 and isinstance(self._method.criterion, CallerLoss):
+            return (
+                "Training diverged before the first step: the loss function gave a loss or a "
+                "derivative that is not finite."
+            )
         if self.iterations == 0:
             return (
                 "Training diverged before the first step: the loss or its gradient overflows "

@@ -15,8 +15,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
 
 from mlpcore._base import checks
-from mlpcore._base.arrays import Array, digest, is_sparse
-from mlpcore._engine.examples import checked_weights, require_equal_rows
+from mlpcore._base.arrays import Array, digest, is_sparse, require_equal_rows
+from mlpcore._engine.examples import checked_weights
 from mlpcore.estimators._data import Sample
 from mlpcore.estimators._default.trainer import DefaultTrainer
 from mlpcore.estimators._fitted import FittedMLP

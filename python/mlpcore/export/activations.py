@@ -40,6 +40,21 @@ for (long i = 0; i < $units; ++i) {{
 """
 
 
+def _gelu_without_erf(v: Value, _: float) -> Value:
+    """With z = |v|/√2, erfc(z)·exp(z²) is a polynomial in (z − 3)/(z + 3), to 14 digits."""
+    from numpy.polynomial import Chebyshev, Polynomial
+    from scipy.special import erfcx
+
+    fitted = Chebyshev.interpolate(lambda t: erfcx(3 * (1 + t) / (1 - t)), 22)
+    highest, *rest = fitted.convert(kind=Polynomial).coef[::-1]
+    z = v.op("Abs") * math.sqrt(0.5)
+    t = (z - 3) / (z + 3)
+    series: Value = (t * highest).shifted(rest[0])
+    for coefficient in rest[1:]:
+        series = (series * t).shifted(coefficient)
+    return v.op("Relu") - z * math.sqrt(0.5) * (z * z).op("Neg").op("Exp") * series
+
+
 _C_SOFTMAX = """\
 $real largest = $y[0], sum = 0;
 for (long i = 1; i < $units; ++i) largest = fmax$f(largest, $y[i]);
@@ -64,6 +79,16 @@ ACTIVATIONS = {
         _each("v / (1 + exp$f(-v))"),
         lambda v, _: v * v.op("Sigmoid"),
         lambda v, _: v / (v.op("Neg").op("Exp") + 1),
+    ),
+    "gelu": Spelling(
+        _each("v / 2 * erfc$f(-0.7071067811865476$f * v)"),
+        lambda v, _: v * 0.5 * ((v * math.sqrt(0.5)).op("Erf") + 1),
+        _gelu_without_erf,
+    ),
+    "elu": Spelling(
+        _each("v > 0 ? v : expm1$f(v)"),
+        lambda v, _: v.op("Elu"),
+        lambda v, _: v.op("Relu") + (v.op("Min", 0).op("Exp") - 1),
     ),
     "softplus": Spelling(
         _each("fmax$f(v, 0) + log1p$f(exp$f(-fabs$f(v)))"),

@@ -22,10 +22,11 @@ SUITES = (
     "read_table",
     "fashion",
     "scale",
+    "large_tables",
     "solver_race",
 )
-DATA_SUITES = ("second_order", "proben1", "accuracy")
-LIBRARIES = ("numpy", "scikit-learn", "torch", "jax", "onnxruntime", "lightgbm")
+DATA_SUITES = ("second_order", "proben1", "accuracy", "messy", "effort", "intervals")
+LIBRARIES = ("numpy", "scikit-learn", "torch", "jax", "onnxruntime", "lightgbm", "catboost")
 CHARTED = {"full_batch": "Full-batch iteration", "adam": "Adam step", "predict": "Prediction"}
 
 
@@ -74,10 +75,15 @@ def main() -> None:
     parser.add_argument(
         "--data",
         type=Path,
-        help=f"a folder with tables/ and proben1/, for {', '.join(DATA_SUITES)}",
+        help=f"a folder with tables/, messy/ and proben1/, for {', '.join(DATA_SUITES)}",
     )
     parser.add_argument(
         "--split", type=int, default=0, help="of the tables: 0 is reported, so tune on others"
+    )
+    parser.add_argument(
+        "--recorded",
+        action="store_true",
+        help="take CatBoost's errors from messy/peer_scores.csv, and do not run or time it",
     )
     parser.add_argument(
         "--update", type=Path, help="write the figures into this page, such as docs/performance.md"

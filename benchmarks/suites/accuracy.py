@@ -58,12 +58,14 @@ def ours(classify: bool) -> Any:
 MODELS = {"mlpcore": ours, "scikit-learn": scikit_learn, "LightGBM": lightgbm}
 
 
-def measure(model: Any, table: pd.DataFrame, classify: bool, split: int) -> dict[str, float]:
+def divided(table: pd.DataFrame, split: int) -> list[Any]:
     X = table.drop(columns="target")
     X = X.astype(dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category"))
-    X_train, X_test, y_train, y_test = train_test_split(
-        X, table["target"], test_size=0.25, random_state=split
-    )
+    return train_test_split(X, table["target"], test_size=0.25, random_state=split)
+
+
+def measure(model: Any, table: pd.DataFrame, classify: bool, split: int) -> dict[str, float]:
+    X_train, X_test, y_train, y_test = divided(table, split)
     start = time.perf_counter()
     model.fit(X_train, y_train)
     seconds, predicted = time.perf_counter() - start, model.predict(X_test)
@@ -112,10 +114,10 @@ def run(report: Report, options: Namespace) -> None:
             (small.drop("naval", level="table", errors="ignore") + 0.01).apply(geometric_mean),
             0.123,
         ),
-        (f"Score on all {len(errors)}", score, 0.9 * score["LightGBM"]),
+        (f"Score on all {len(errors)}", score, 0.115),
         ("Worst error over scikit-learn's", errors.div(errors["scikit-learn"], axis=0).max(), 1.1),
         ("Log loss, geometric mean", loss, loss["scikit-learn"]),
-        ("Seconds to fit all", seconds, seconds["scikit-learn"]),
+        ("Seconds to fit all", seconds, seconds["scikit-learn"] / 2),
     ]
     with report.table("", *MODELS, "Target") as row:
         for name, values, target in summary:

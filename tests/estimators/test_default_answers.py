@@ -41,7 +41,7 @@ def test_intervals_cover_and_follow_the_noise(model, coverage):
     low, high = model.predict_interval(X, coverage).T
     assert ((low <= y) & (y <= high)).mean() == pytest.approx(coverage + 0.01, abs=0.05)
     width = high - low
-    assert width[X["size"] > 8].mean() > 1.5 * width[X["size"] < 2].mean()
+    assert width[X["size"] > 8].mean() > 1.8 * width[X["size"] < 2].mean()
 
 
 def test_intervals_of_several_outputs_and_what_they_refuse():

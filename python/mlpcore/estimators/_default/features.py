@@ -62,9 +62,8 @@ class Features:
         sheet = _sheet(sample, target, division)
         columns = Columns.of(schema, sheet.table, division.columns)
         masks = [None] if validation else held_out_masks(splitter, seed)
-        known = [None if mask is None else ~mask for mask in masks]
         every = np.arange(len(sheet.table))
-        trainings = [every if rows is None else every[rows] for rows in known]
+        trainings = [every if mask is None else every[~mask] for mask in masks]
 
         trend = None
         if output == "identity":
@@ -73,18 +72,13 @@ class Features:
         sheet = replace(sheet, inputs=inputs)
         small = len(every) * len(inputs) <= 2 * COPY_LIMIT
 
-        weights = np.ones(len(every)) if sheet.weights is None else sheet.weights
-        signals, parts = (
-            linear.signals_of(sheet.targets, exclusive),
-            splitter.parts(PARTS, seed + 1),
-        )
-        evidence = Evidence(signals, weights / weights.mean(), parts, splitter.ties)
+        evidence, by_fold = _evidence(sheet, trend, exclusive, masks, splitter, seed + 1)
         first = Fold(Side(sheet, trainings[0]), None, exclusive)
         # Means need a copy of the inputs, which a large table of numbers is spared.
         copied = small or schema.has_text or bool(columns.dates)
-        of_categories, of_values = choose_keys(columns, first, evidence) if copied else ([], [])
+        of_categories, of_values = choose_keys(columns, first, by_fold[0]) if copied else ([], [])
         learned = fit_lookups(
-            of_categories + of_values, columns, sheet.table, evidence, known, threads
+            of_categories + of_values, columns, sheet.table, evidence, by_fold, threads
         )
         dense = inputs + [each for group, _ in learned for each in group]
         usual = len(inputs) + sum(len(group) for group, _ in learned[: len(of_categories)])
@@ -136,6 +130,25 @@ def _fixed_inputs(columns: Columns, trend: Trend | None) -> tuple[list[Input], i
     graded += columns.ranks + [each for calendar in columns.calendars for each in calendar.graded]
     inputs = graded + [date.scaled(clamped=True) for date in columns.dates] + columns.flags
     return inputs or [Input(0, scale=0.0)], len(graded)  # a network needs an input
+
+
+def _evidence(
+    sheet: Sheet,
+    trend: Trend | None,
+    exclusive: bool,
+    masks: list[Array | None],
+    splitter: Splitter,
+    seed: int,
+) -> tuple[Evidence, list[Evidence]]:
+    """Of all rows, and of each fold's. In a regression, means are of what the line leaves."""
+    weights = np.ones(len(sheet.table)) if sheet.weights is None else sheet.weights
+    left = [sheet.targets - line.outputs(sheet) for line in trend.lines] if trend else []
+    signals = [linear.signals_of(targets, exclusive) for targets in left or [sheet.targets]]
+    parts = splitter.parts(PARTS, seed)
+    whole = Evidence(np.mean(signals, axis=0), weights / weights.mean(), parts, splitter.ties)
+    folds = [whole._replace(signals=own) for own in signals] if trend else [whole] * len(masks)
+    pairs = zip(folds, masks, strict=True)
+    return whole, [fold if mask is None else fold.without(mask) for fold, mask in pairs]
 
 
 def _with_values(

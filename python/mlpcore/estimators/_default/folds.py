@@ -15,6 +15,7 @@ from mlpcore._engine.examples import Examples
 from mlpcore.estimators._default import linear
 from mlpcore.estimators._default.inputs import Input, assemble
 from mlpcore.layout import Layout
+from mlpcore.preprocessing import FeatureKind
 from mlpcore.preprocessing.splits import Splitter
 
 ROWS_TO_HOLD_OUT = 20  # with fewer, every row trains
@@ -22,6 +23,7 @@ _ROWS_FOR_FEWER_FOLDS = 10_000
 _ROWS_FOR_ONE_FOLD = 100_000  # so few are held out that other folds would train on the same rows
 _MOST_HELD_OUT = 20_000
 _SAMPLE_CELLS = 2**21
+_COPIED_CELLS = 2**22  # for one network, whose inputs are otherwise picked out in each pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +44,18 @@ class Sheet:
         return (encoded if rows is None else encoded.take(rows)).to_array(True, 1)
 
     def rows(self, view: Array) -> _core.Rows:
-        """Without a copy. If it has `values`, the view is their first few and perhaps the tail."""
+        """The inputs with these ascending places, which may end with the whole tail."""
         if view[-1] >= len(self.inputs):
             return self._with_tail(view[view < len(self.inputs)])
         if self.values is None:
             inputs = [self.inputs[place] for place in view]
             return assemble(inputs, self.table.shape[1]).rows(self.table)
-        return _core.Rows(self.values[:, : len(view)], None)
+        if view[-1] < len(view):
+            return _core.Rows(self.values[:, : len(view)], None)
+        if len(self.values) * len(view) <= _COPIED_CELLS:
+            return _core.Rows(self.values.take(view, 1), None)
+        picks = [Input(place, FeatureKind.UNSQUASHED) for place in view.tolist()]
+        return assemble(picks, len(self.inputs)).rows(self.values)
 
     def _with_tail(self, dense: Array) -> _core.Rows:
         from scipy import sparse
@@ -78,10 +85,13 @@ class Side(NamedTuple):
         return Side(self.sheet, linear.some_of(self.chosen, rows))
 
     def inputs(self, view: Array) -> _core.Rows:
-        """Scattered inputs are copied, for these rows alone."""
-        sheet, scattered = self.sheet, view[-1] >= len(view)
-        if sheet.values is not None and scattered and view[-1] < len(sheet.inputs):
-            return _core.Rows(sheet.values[np.ix_(self.chosen, view)], None)
+        sheet = self.sheet
+        if (
+            sheet.values is not None
+            and view[-1] < len(sheet.inputs)
+            and 4 * len(self.chosen) < len(sheet.values)
+        ):
+            return _core.Rows(sheet.values[np.ix_(self.chosen, view)], None)  # few rows
         return sheet.rows(view).take(self.chosen)
 
     def examples(self, layout: Layout, view: Array, targets: Array) -> Examples:

@@ -69,7 +69,7 @@ def fit_lookups(
     columns: Columns,
     table: Array,
     evidence: Evidence,
-    known: Sequence[Array | None],
+    folds: Sequence[Evidence],
     threads: int,
 ) -> list[tuple[list[Input], list[Array]]]:
     """For each choice of keys, its inputs and their values, as (inputs, rows), in each fold."""
@@ -82,14 +82,14 @@ def fit_lookups(
         # So a day's mean is of what those leave, and its count is not an input.
         days = [key for key in keys if id(key) in calendars]
         usual = [key for day in days for key in (_eras(day), *calendars[id(day)])]
-        lookup, folds = fit_means(
+        lookup, stand_ins = fit_means(
             keys,
             Grouping.of(*(key.codes(table) for key in keys)),
             evidence,
-            known,
+            folds,
             [key.codes(table) for key in usual],
         )
-        fitted[number] = looked_up(lookup), folds
+        fitted[number] = looked_up(lookup), stand_ins
         return True
 
     run_jobs(len(chosen), threads, fit, lambda: None)

@@ -23,9 +23,13 @@ class Evidence(NamedTuple):
     """What means are taken of, for each row."""
 
     signals: Array  # (signals, rows): the targets, or a few mixtures of them
-    weights: Array  # with a mean of 1
-    parts: Array
+    weights: Array  # about 1, or 0 for a row that is held out
+    parts: Array  # below PARTS, or PARTS itself for a row that is held out
     ties: Array | None
+
+    def without(self, held_out: Array) -> Evidence:
+        weights, parts = self.weights * ~held_out, np.where(held_out, PARTS, self.parts)
+        return self._replace(weights=weights, parts=parts)
 
     def take(self, chosen: Array) -> Evidence:
         return Evidence(self.signals[:, chosen], self.weights[chosen], self.parts[chosen], None)
@@ -50,23 +54,22 @@ class Grouping(NamedTuple):
             codes if second is None else codes // stride * KEY_CODES + codes % stride, members
         )
 
-    def means(self, evidence: Evidence, known: Array | None = None) -> tuple[Array, Array]:
-        """From the `known` rows: each row's means from other parts, and each group's from all.
+    def means(self, evidence: Evidence) -> tuple[Array, Array]:
+        """Each row's means from other parts, and each group's from all.
 
         They are distances from the overall mean, shrunk as far as the groups' scatter is noise.
         """
         groups, members = len(self.codes), self.members
-        weights = evidence.weights if known is None else evidence.weights * known
+        weights = evidence.weights
         overall = (evidence.signals * weights).sum(axis=1, keepdims=True) / weights.sum()
         weighted = (evidence.signals - overall) * weights
-        cells = members * PARTS + evidence.parts
+        cells = members * (PARTS + 1) + evidence.parts
 
         def sums(values: Array) -> tuple[Array, Array]:
             """For each group, and for each row's group without the row's part."""
-            by_part = np.bincount(cells, values, groups * PARTS)
-            whole = np.einsum("ij->i", by_part.reshape(groups, PARTS))
-            own = by_part[cells]
-            return whole, whole[members] - (own if known is None else own * known)
+            by_part = np.bincount(cells, values, groups * (PARTS + 1))
+            whole = np.einsum("ij->i", by_part.reshape(groups, -1))
+            return whole, whole[members] - by_part[cells]
 
         sizes, other_sizes = sums(weights)
         totals, others = map(np.array, zip(*map(sums, weighted), strict=True))
@@ -90,7 +93,7 @@ def fit_means(
     keys: tuple[Key, ...],
     grouping: Grouping,
     evidence: Evidence,
-    known: Sequence[Array | None],
+    folds: Sequence[Evidence],
     aside: Sequence[Array],
 ) -> tuple[Lookup, list[Array]]:
     """The look-up for new rows, and its stand-in, of shape (values, rows), for each fold.
@@ -98,24 +101,24 @@ def fit_means(
     With codes to set `aside`, the means are of what those do not explain, and there is no count.
     """
 
-    def means(rows: Array | None) -> tuple[Array, Array]:
-        signals, weights = evidence.signals, evidence.weights * (1 if rows is None else rows)
+    def means(evidence: Evidence) -> tuple[Array, Array]:
+        signals, weights = evidence.signals, evidence.weights
         for codes in aside:
             sizes = np.bincount(codes, weights) + 1e-30
             signals = signals - [(np.bincount(codes, s * weights) / sizes)[codes] for s in signals]
-        return grouping.means(evidence._replace(signals=signals), rows)
+        return grouping.means(evidence._replace(signals=signals))
 
-    by_row, by_group = means(None)
+    by_row, by_group = means(evidence)
     scale = _DEVIATION / (by_row.std(axis=1, keepdims=True) + 1e-3 * evidence.signals.std() + 1e-30)
     values = squashed(np.pad(by_group, ((0, 0), (0, 1))) * scale)
-    folds = [squashed((by_row if rows is None else means(rows)[0]) * scale) for rows in known]
+    stand_ins = [squashed(means(fold)[0] * scale) for fold in folds]
     if not aside:
         others, sizes = map(np.log1p, grouping.counts(evidence.ties))
         center, unit = others.mean(), (others.std() + 0.3) / _DEVIATION
         values = np.vstack([values, (np.append(sizes, 0) - center) / unit])
-        folds = [np.vstack([fold, (others - center) / unit]) for fold in folds]
+        stand_ins = [np.vstack([each, (others - center) / unit]) for each in stand_ins]
     # Networks make nothing sensible of values that they never saw, such as the count of a new
     # category where all others are common, or the mean of one whose rows are all in one group.
-    values = values.clip(folds[0].min(axis=1, keepdims=True), folds[0].max(axis=1, keepdims=True))
+    values = values.clip(stand_ins[0].min(axis=1)[:, None], stand_ins[0].max(axis=1)[:, None])
     lookup = Lookup(keys, grouping.codes, np.ascontiguousarray(values.T, np.float32))
-    return lookup, [fold.astype(np.float32) for fold in folds]
+    return lookup, [each.astype(np.float32) for each in stand_ins]

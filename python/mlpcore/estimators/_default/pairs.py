@@ -10,9 +10,9 @@ import numpy as np
 from mlpcore._base.arrays import Array
 from mlpcore.estimators._default.means import Evidence, Grouping
 
-# In standard errors. One must stand out from all that were tried; once one has, weak ones help too:
-# on a table of nine ID columns, all 36 pairs did 4% better than the best 12.
-_CLEAR, _WEAK = 4.0, 1.5
+# In standard errors. One must stand out from all that were tried. Once one has, weak ones help too,
+# in ways that a linear fit does not show: on two tables of IDs they cut the error by 4% and 20%.
+_CLEAR = 4.0
 _MOST_SIGNALS = 4
 _CELLS_TO_TRY = 2e6  # rows times pairs
 
@@ -47,7 +47,7 @@ class Search:
         if not scores.max(initial=0) > _CLEAR:
             return []
         best = np.argsort(-scores, kind="stable")[:most]
-        chosen = [candidates[place] for place in best if scores[place] > _WEAK]
+        chosen = [candidates[place] for place in best]
         for keys in chosen[:4]:
             self._take(self._means(keys))
         return chosen

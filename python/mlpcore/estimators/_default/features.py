@@ -61,7 +61,7 @@ class Features:
         division = Division.of(schema, sample.table)
         sheet = _sheet(sample, target, division)
         columns = Columns.of(schema, sheet.table, division.columns)
-        masks = [None] if validation else held_out_masks(splitter, seed)
+        masks: list[Array | None] = [None] if validation else held_out_masks(splitter, seed)
         every = np.arange(len(sheet.table))
         trainings = [every if mask is None else every[~mask] for mask in masks]
 

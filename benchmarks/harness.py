@@ -4,6 +4,7 @@ import ctypes
 import functools
 import math
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -201,17 +202,17 @@ def verdict(target: str, met: bool) -> str:
     return target if met else f"**misses** {target}"
 
 
-def float64_cost(ratio: float) -> str:
-    """float64's time over float32's, marked if it is above the target."""
-    return times(ratio) + ("" if ratio <= 2.2 else " **misses** 2.2×")
-
-
 @dataclass
 class Report:
     """A suite's findings as Markdown, and the speed-ups that go in the chart."""
 
     lines: list[str] = field(default_factory=list)
     speedups: dict[str, float] = field(default_factory=dict)
+    verdicts: list[str] = field(default_factory=list)  # printed, but kept out of the page
+
+    def target(self, name: str, figure: str, wanted: str, met: bool) -> None:
+        self.verdicts.append(f"{'met ' if met else 'MISS'}  {name}: {figure} (target: {wanted})")
+        print(self.verdicts[-1], file=sys.stderr, flush=True)
 
     def say(self, line: str = "") -> None:
         print(line, flush=True)

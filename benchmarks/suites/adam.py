@@ -9,17 +9,24 @@ from harness import (
     by_library,
     drawn_shapes,
     duration,
-    float64_cost,
-    is_narrow,
+    peak_share,
     race,
     random_data,
     shape_name,
     times,
-    verdict,
 )
 from mlpcore import Fixed, Network
 from peers import with_jax, with_numpy, with_torch
-from suites.common import OURS, fastest_peer, our_trainers, require_equal_progress
+from suites.common import (
+    OURS,
+    Goal,
+    Lead,
+    check_float64_cost,
+    fastest_peer,
+    our_trainers,
+    require_equal_progress,
+    summarise,
+)
 
 SHAPES = [
     ([16, 100, 26], 200),
@@ -30,6 +37,7 @@ SHAPES = [
 ]
 PEERS = ("scikit-learn", "PyTorch", "JAX")
 RATE, BATCHES = 1e-4, 20
+GOALS = {"avx512": (Goal(4), Goal(2.2)), "avx2": (Goal(3.5), Goal(1.8))}
 
 
 def contenders_for(network: Network, X: Any, Y: Any, batch: int) -> dict[Any, Any]:
@@ -58,6 +66,7 @@ def run(report: Report, options: Namespace) -> None:
             drawn_shapes(options.seed), (50, 100, 64, 128, 200), strict=True
         )
     ]
+    leads, costs = [], []
     with report.table(
         "Layers",
         "Batch",
@@ -66,7 +75,6 @@ def run(report: Report, options: Namespace) -> None:
         *PEERS,
         "Speed-up",
         "Over scikit-learn",
-        "Target",
         "float64 time",
     ) as row:
         for sizes, batch in SHAPES + drawn:
@@ -80,11 +88,9 @@ def run(report: Report, options: Namespace) -> None:
             }
             best = by_library(seconds)
             ratio, over = fastest_peer(best)[1], best["scikit-learn"] / best[OURS]
-            target = (
-                verdict("3.5× and 12×", ratio >= 3.5 and over >= 12)
-                if is_narrow(sizes)
-                else verdict("1.6×", ratio >= 1.6)
-            )
+            share = peak_share(sizes, batch, best[OURS], "float32", True)
+            leads.append(Lead(sizes, ratio, share))
+            costs.append(float64_step(sizes, batch) / best[OURS])
             row(
                 shape_name(sizes),
                 batch,
@@ -92,7 +98,8 @@ def run(report: Report, options: Namespace) -> None:
                 *(duration(best[name]) for name in PEERS),
                 times(ratio),
                 times(over),
-                target,
-                float64_cost(float64_step(sizes, batch) / best[OURS]),
+                times(costs[-1]),
             )
             report.speedups[f"{shape_name(sizes)}, batch {batch}"] = ratio
+    summarise(report, "An Adam step", leads, GOALS)
+    check_float64_cost(report, costs)

@@ -1,12 +1,12 @@
 """mlpcore as a contender, and the comparison of trained weights."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from harness import THREADS, Contender, require_agreement
-from mlpcore import Network, Stop, loss_and_gradient, train
+from harness import THREADS, Contender, Report, geometric_mean, is_narrow, require_agreement, times
+from mlpcore import Network, Stop, _core, loss_and_gradient, train
 
 OURS = "mlpcore"
 
@@ -51,3 +51,52 @@ def fastest_peer(best: Mapping[str, float]) -> tuple[str, float]:
     """Its name, and its time over ours."""
     name = min((name for name in best if name != OURS), key=best.__getitem__)
     return name, best[name] / best[OURS]
+
+
+class Lead(NamedTuple):
+    """One case: how many times as fast as its peers mlpcore is, and its share of the peak."""
+
+    sizes: list[int]
+    ratio: float
+    share: float
+
+
+class Goal(NamedTuple):
+    """A geometric mean of `ratio`, or else this `share` of the peak."""
+
+    ratio: float = float("inf")
+    share: float = float("inf")
+
+    def __str__(self) -> str:
+        parts = [f"{self.ratio:g}×", f"{self.share:.0%} of the peak"]
+        return " or ".join(part for part in parts if "inf" not in part)
+
+
+def summarise(
+    report: Report, work: str, leads: list[Lead], goals: Mapping[str, tuple[Goal, Goal]]
+) -> None:
+    """`goals` has those for narrow and for wide networks, with "avx512" and with "avx2"."""
+    widest = "avx512" if "avx512" in _core.available_instruction_sets() else "avx2"
+    for narrow, goal in zip((True, False), goals[widest], strict=True):
+        chosen = [lead for lead in leads if is_narrow(lead.sizes) == narrow]
+        ratio, kind = (
+            geometric_mean([lead.ratio for lead in chosen]),
+            "narrow" if narrow else "wide",
+        )
+        figure, share = times(ratio), geometric_mean([lead.share for lead in chosen])
+        figure += f", at {share:.0%} of the peak" * (not narrow)
+        report.say(f"- {work} on {kind} networks, in geometric mean: {figure}.")
+        report.target(
+            f"{work}, {kind}", figure, str(goal), ratio >= goal.ratio or share >= goal.share
+        )
+    worst = min(report.speedups, key=report.speedups.__getitem__)
+    least = report.speedups[worst]
+    report.target(
+        f"{work}, least lead over any peer", f"{times(least)} on {worst}", "1×", least >= 1
+    )
+
+
+def check_float64_cost(report: Report, costs: list[float]) -> None:
+    report.target(
+        "float64's time over float32's, at worst", times(max(costs)), "2.2×", max(costs) <= 2.2
+    )

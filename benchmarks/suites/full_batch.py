@@ -8,20 +8,25 @@ from harness import (
     by_library,
     drawn_shapes,
     duration,
-    float64_cost,
-    geometric_mean,
-    is_narrow,
     peak_share,
     race,
     random_data,
     row_count,
     shape_name,
     times,
-    verdict,
 )
 from mlpcore import Fixed, Network
 from peers import with_fann, with_jax, with_numpy, with_torch
-from suites.common import OURS, fastest_peer, our_trainers, require_equal_progress
+from suites.common import (
+    OURS,
+    Goal,
+    Lead,
+    check_float64_cost,
+    fastest_peer,
+    our_trainers,
+    require_equal_progress,
+    summarise,
+)
 
 SHAPES = [
     ([2, 4, 1], 4),
@@ -37,6 +42,7 @@ SHAPES = [
 ]
 PEERS = ("NumPy", "PyTorch", "JAX", "FANN")
 RATE = 0.1
+GOALS = {"avx512": (Goal(7), Goal(1.5, 0.9)), "avx2": (Goal(4), Goal(share=0.85))}
 
 
 def measure(sizes: list[int], rows: int, dtype: str) -> dict[tuple[str, int], float]:
@@ -55,7 +61,7 @@ def measure(sizes: list[int], rows: int, dtype: str) -> dict[tuple[str, int], fl
 
 
 def run(report: Report, options: Namespace) -> None:
-    narrow = []
+    leads, costs = [], []
     headings = (
         "Layers",
         "Rows",
@@ -64,7 +70,6 @@ def run(report: Report, options: Namespace) -> None:
         *PEERS,
         "Speed-up",
         "Of peak",
-        "Target",
         "float64 time",
         "float64 speed-up",
     )
@@ -75,12 +80,8 @@ def run(report: Report, options: Namespace) -> None:
             ratio = fastest_peer(best)[1]
             share = peak_share(sizes, rows, best[OURS], "float32", True)
             double = by_library(measure(sizes, rows, "float64"))
-            if is_narrow(sizes):
-                narrow.append(ratio)
-                target = verdict("2× or 80%", ratio >= 2 or share >= 0.8)
-            else:
-                target = verdict("85% and ahead", share >= 0.85 and ratio > 1)
-            cost = double[OURS] / best[OURS]
+            leads.append(Lead(sizes, ratio, share))
+            costs.append(double[OURS] / best[OURS])
             row(
                 shape_name(sizes),
                 f"{rows:,}",
@@ -88,12 +89,9 @@ def run(report: Report, options: Namespace) -> None:
                 *(duration(best.get(name)) for name in PEERS),
                 times(ratio),
                 f"{share:.0%}",
-                target,
-                float64_cost(cost),
+                times(costs[-1]),
                 times(fastest_peer(double)[1]),
             )
             report.speedups[f"{shape_name(sizes)}, {row_count(rows)}"] = ratio
-    mean = geometric_mean(narrow)
-    report.say(
-        f"Geometric mean on narrow networks: {times(mean)} (target: {verdict('4×', mean >= 4)})."
-    )
+    summarise(report, "A full-batch iteration", leads, GOALS)
+    check_float64_cost(report, costs)

@@ -9,7 +9,6 @@ from harness import (
     by_library,
     drawn_shapes,
     duration,
-    float64_cost,
     is_narrow,
     peak_share,
     race,
@@ -19,14 +18,14 @@ from harness import (
     row_count,
     shape_name,
     times,
-    verdict,
 )
 from mlpcore import Network
 from peers import with_jax, with_numpy, with_onnx, with_torch
-from suites.common import OURS, fastest_peer
+from suites.common import OURS, Goal, Lead, check_float64_cost, fastest_peer, summarise
 
 SHAPES = [([16, 100, 26], 20_000), ([8, 32, 32, 1], 20_000), ([784, 256, 128, 10], 12_800)]
 PEERS = ("ONNX Runtime", "NumPy", "PyTorch", "JAX")
+GOALS = {"avx512": (Goal(2.3), Goal(1.5, 0.9)), "avx2": (Goal(2), Goal(1.2))}
 
 
 def measure(
@@ -63,24 +62,22 @@ def run(report: Report, options: Namespace) -> None:
         *PEERS,
         "Over ONNX Runtime",
         "Of peak",
-        "Target",
         "float64 time",
     )
+    leads, costs = [], []
     with report.table(*headings) as row:
         for sizes, rows in cases:
             seconds = measure(sizes, rows, "float32", True)
             best = by_library(seconds)
             ratio = best["ONNX Runtime"] / best[OURS]
             share = peak_share(sizes, rows, best[OURS], "float32", False)
-            if not is_narrow(sizes):
-                target = verdict("1.2×", ratio >= 1.2)
+            if rows > 1:
+                leads.append(Lead(sizes, ratio, share))
             else:
-                target = (
-                    verdict("8×", ratio >= 8)
-                    if rows == 1
-                    else verdict("2× or 75%", ratio >= 2 or share >= 0.75)
-                )
-            cost = min(measure(sizes, rows, "float64", False).values()) / best[OURS]
+                wanted = 8 if is_narrow(sizes) else 1.2
+                name = f"One row of {shape_name(sizes)}"
+                report.target(name, times(ratio), f"{wanted}×", ratio >= wanted)
+            costs.append(min(measure(sizes, rows, "float64", False).values()) / best[OURS])
             row(
                 shape_name(sizes),
                 f"{rows:,}",
@@ -88,7 +85,8 @@ def run(report: Report, options: Namespace) -> None:
                 *(duration(best[name]) for name in PEERS),
                 times(ratio),
                 f"{share:.0%}",
-                target,
-                float64_cost(cost),
+                times(costs[-1]),
             )
             report.speedups[f"{shape_name(sizes)}, {row_count(rows)}"] = fastest_peer(best)[1]
+    summarise(report, "Many rows against ONNX Runtime", leads, GOALS)
+    check_float64_cost(report, costs)

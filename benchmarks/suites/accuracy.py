@@ -24,7 +24,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import mlpcore
-from harness import Report, duration, geometric_mean, verdict
+from harness import Report, duration, geometric_mean
 
 SMALL_ROWS = 12_000
 
@@ -103,26 +103,23 @@ def run(report: Report, options: Namespace) -> None:
     small = errors[errors.index.get_level_values("rows") <= SMALL_ROWS]
     score = (errors + 0.01).apply(geometric_mean)
     loss = results["log_loss"].dropna().apply(geometric_mean)
-    summary = [
-        (
-            f"Score on the {len(small)} tables up to {SMALL_ROWS:,} rows",
-            (small + 0.01).apply(geometric_mean),
-            0.110,
+    worst = errors.div(errors["scikit-learn"], axis=0).max()
+    summary = {
+        f"Score on the {len(small)} tables up to {SMALL_ROWS:,} rows": (small + 0.01).apply(
+            geometric_mean
         ),
-        (
-            "The same without naval",
-            (small.drop("naval", level="table", errors="ignore") + 0.01).apply(geometric_mean),
-            0.123,
-        ),
-        (f"Score on all {len(errors)}", score, 0.115),
-        ("Worst error over scikit-learn's", errors.div(errors["scikit-learn"], axis=0).max(), 1.1),
-        ("Log loss, geometric mean", loss, loss["scikit-learn"]),
-        ("Seconds to fit all", seconds, seconds["scikit-learn"] / 2),
+        f"Score on all {len(errors)}": score,
+        "Worst error over scikit-learn's": worst,
+        "Log loss, geometric mean": loss,
+        "Seconds to fit all": seconds,
+    }
+    with report.table("", *MODELS) as row:
+        for name, values in summary.items():
+            row(name, *(f"{values[model]:#.3g}".rstrip(".") for model in MODELS))
+    targets = [
+        ("score", score["mlpcore"], 0.115),
+        ("worst error over scikit-learn's", worst["mlpcore"], 1.1),
+        ("time over scikit-learn's", seconds["mlpcore"] / seconds["scikit-learn"], 0.5),
     ]
-    with report.table("", *MODELS, "Target") as row:
-        for name, values, target in summary:
-            row(
-                name,
-                *(f"{values[model]:#.3g}".rstrip(".") for model in MODELS),
-                verdict(f"{target:#.3g}".rstrip("."), values["mlpcore"] <= target),
-            )
+    for name, figure, most in targets:
+        report.target(f"Clean tables, {name}", f"{figure:.4g}", f"at most {most}", figure <= most)

@@ -15,7 +15,7 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 
 import mlpcore
-from harness import Report, geometric_mean, verdict
+from harness import Report, geometric_mean
 from suites import accuracy, messy
 
 COVERAGE = 0.9
@@ -64,13 +64,10 @@ def run(report: Report, options: Namespace) -> None:
             records.append(figures)
     covered, widths = np.array(records).T
     mine, ratios = covered[0].mean(), widths[0] / widths[1]
-    with report.table("", "mlpcore", "LightGBM", "Target") as row:
-        row(
-            "Mean coverage",
-            f"{mine:.1%}",
-            f"{covered[1].mean():.1%}",
-            verdict("88% to 93%", 0.88 <= mine <= 0.93),
-        )
-        ratio = geometric_mean(ratios)
-        row("Width, geometric mean", f"{ratio:.2f}", "1", verdict("under 1", ratio < 1))
-        row("Tables with the narrower", (ratios < 1).sum(), (ratios >= 1).sum(), "")
+    ratio = geometric_mean(ratios)
+    with report.table("", "mlpcore", "LightGBM") as row:
+        row("Mean coverage", f"{mine:.1%}", f"{covered[1].mean():.1%}")
+        row("Width, geometric mean", f"{ratio:.2f}", "1")
+        row("Tables on which it is the narrower", (ratios < 1).sum(), (ratios >= 1).sum())
+    report.target("Intervals' coverage", f"{mine:.1%}", "88% to 93%", 0.88 <= mine <= 0.93)
+    report.target("Intervals' width over LightGBM's", f"{ratio:.2f}", "under 1", ratio < 1)

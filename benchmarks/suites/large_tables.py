@@ -15,7 +15,7 @@ import pandas as pd
 import psutil
 
 import mlpcore
-from harness import Report, duration, timed, times, verdict
+from harness import Report, duration, timed, times
 
 TEST_ROWS = 20_000
 
@@ -79,11 +79,11 @@ def run(report: Report, options: Namespace) -> None:
         for size in (base, million, Size(columns=300), Size(categories=100_000)):
             seconds, memory, error = figures[size] = measure(size)
             growth = seconds / figures[base][0], memory / figures[base][1]
-            cell = f"{', '.join(map(times, growth))}; {verdict('11×', max(growth) <= 11)}"
+            cell = ", ".join(map(times, growth))
+            if size != base:
+                report.target(f"Growth to {size}", cell, "at most 11×", max(growth) <= 11)
             row(size, duration(seconds), f"{memory:.0f} MB", f"{error:.3f}", cell * (size != base))
         seconds, memory, error = measure(million, peer=True)
         row(f"LightGBM, {million}", duration(seconds), f"{memory:.0f} MB", f"{error:.3f}", "")
     ratio = figures[million][0] / seconds
-    report.say(
-        f"A million rows take {times(ratio)} LightGBM's time. Target: {verdict('3×', ratio <= 3)}."
-    )
+    report.target("A million rows, over LightGBM's time", times(ratio), "at most 3×", ratio <= 3)

@@ -16,7 +16,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import train_test_split
 
 import mlpcore
-from harness import Report, duration, geometric_mean, timed, verdict
+from harness import Report, duration, geometric_mean, timed
 
 LARGER_ROWS = 1000
 
@@ -112,12 +112,12 @@ def compare(report: Report, options: Namespace, effort: int, error: float, time:
             time,
         ),
     ]
-    with report.table("", "Over CatBoost's", "Target") as row:
-        for name, value, target in summary:
-            if np.isnan(value):
-                row(name, "not measured", target)
-            else:
-                row(name, f"{value:.3f}", verdict(f"{target:.2f}", value <= target))
+    measured = [each for each in summary if not np.isnan(each[1])]
+    with report.table("", "Over CatBoost's") as row:
+        for name, figure, _ in measured:
+            row(name, f"{figure:.3f}")
+    for name, figure, most in measured:
+        report.target(f"{name}, {effort=}", f"{figure:.3f}", f"at most {most}", figure <= most)
 
 
 def run(report: Report, options: Namespace) -> None:

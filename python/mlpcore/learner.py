@@ -68,6 +68,12 @@ class Learner:
             check_resume(resume, layout, method)
         self._begin(method, resume or network, checks.seed(seed), threads)
 
+    @classmethod
+    def _of(cls, method: Method, state: State, threads: int) -> Learner:
+        learner = object.__new__(cls)
+        learner._begin(method, state, state.seed, threads)
+        return learner
+
     def _begin(
         self, method: Method, start: Network | State, seed: int, threads: int | None
     ) -> None:

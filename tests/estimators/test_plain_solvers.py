@@ -100,3 +100,29 @@ def test_first_weights_have_scikit_learns_range(activation, rng):
         ours.coefs_ + ours.intercepts_[:1], theirs.coefs_ + theirs.intercepts_[:1], strict=True
     ):
         assert abs(mine).max() == pytest.approx(abs(wanted).max(), rel=0.05)
+
+
+@pytest.mark.parametrize("activation", ["gelu", "elu"])
+def test_smooth_rectifiers(activation, rng):
+    X, y = smooth(rng, 300)
+    model = MLPRegressor(8, activation, random_state=0).fit(X, y)
+    assert model.networks_[0].activations[0] == activation
+    assert model.score(*smooth(rng, 300)) > 0.97
+
+
+def test_precision(rng):
+    X, y = smooth(rng, 600)
+    settings = {"hidden_layer_sizes": (64, 64), "max_iter": 30, "random_state": 0}
+    for solver in (None, "adam"):
+        rough, exact = (
+            MLPRegressor(**settings, solver=solver, precision=precision).fit(X, y)
+            for precision in ("bfloat16", "float32")
+        )
+        assert rough.networks_[0].dtype == exact.networks_[0].dtype == np.float32
+        assert rough.score(X, y) == pytest.approx(exact.score(X, y), abs=0.02)
+    assert rough.partial_fit(X, y).partial_fit(X[:9], y[:9]).score(X, y) > 0.8
+    wide = MLPRegressor(3, precision="float64").fit(X.astype(np.float32), y)
+    assert wide.networks_[0].dtype == np.float64
+    for wrong in ({"precision": "half"}, {"precision": "bfloat16", "solver": "lm"}):
+        with pytest.raises(ValueError, match="precision"):
+            MLPRegressor(3, **wrong).fit(X, y)

@@ -1,12 +1,15 @@
 """`partial_fit`: scaling and inputs follow the stream, and what was learned stays."""
 
+import copy
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.metrics import r2_score
 
 import mlpcore
@@ -121,11 +124,75 @@ def test_a_pickled_stream_goes_on_exactly_and_bad_rows_leave_no_trace(rng):
     model = MLPRegressor(8, random_state=0)
     for row in range(200):
         if row == 77:
-            copy = pickle.loads(pickle.dumps(model))
+            twin = pickle.loads(pickle.dumps(model))
             for rows, y in (([[np.inf, 0]], [1]), ([[1e6, 0]], [np.nan]), ([[1e6, 0]], [[1, 2]])):
                 with pytest.raises(ValueError, match=r"infinity|2 columns"):
                     model.partial_fit(np.array(rows), np.array(y))
-        for each in [model] if row < 77 else [model, copy]:
+        for each in [model] if row < 77 else [model, twin]:
             each.partial_fit(X[row : row + 1], X[row, :1] * 2)
-    assert_array_equal(copy.predict(X), model.predict(X))
-    assert copy.loss_curve_ == model.loss_curve_
+    assert_array_equal(twin.predict(X), model.predict(X))
+    assert twin.loss_curve_ == model.loss_curve_
+
+
+@pytest.mark.parametrize("solver", ["adam", "sgd"])
+@pytest.mark.parametrize("task", ["values", "outputs", "classes", "labels"])
+def test_the_short_way_gives_what_the_long_way_does(task, solver, rng):
+    X, y = table(rng, 3000, "abc", gaps=0.1)
+    kind, y = {
+        "values": (MLPRegressor, y),
+        "outputs": (MLPRegressor, np.column_stack([y, np.where(y > 8, np.nan, -y)])),
+        "classes": (MLPClassifier, np.array(["u", "v", "w"])[y.astype(int) % 3]),
+        "labels": (MLPClassifier, np.column_stack([y > 5, y > 8]).astype(int)),
+    }[task]
+    short = kind(8, solver=solver, batch_size=50, random_state=0).fit(X, y)
+    long, calls = copy.deepcopy(short).set_params(max_time=1e6), []
+    for first, rows in enumerate([1, 1, 1, 7, 7, 60, 1, 1]):
+        for model in (short, long):
+            stream = model._stream
+            model.partial_fit(X[first : first + rows], y[first : first + rows])
+            calls.append(stream is not None and model._stream is stream)
+    assert (sum(calls[::2]), sum(calls[1::2])) == (7, 0)
+    assert_array_equal(short.networks_[0].parameters, long.networks_[0].parameters)
+    assert_allclose(short.loss_curve_, long.loss_curve_, rtol=1e-2)
+    assert (short.t_, short.loss_) == (long.t_, short.loss_curve_[-1])
+
+
+@pytest.fixture
+def streaming(rng):
+    X = rng.normal(size=(2000, 3))
+    model = MLPRegressor(8, solver="sgd", random_state=0).partial_fit(X, X[:, 0])
+    return model.partial_fit(X[:1], X[:1, 0]), X[:5], X[:5, 0]
+
+
+def test_copies_and_predictors_do_not_change_with_the_stream(streaming):
+    model, X, y = streaming
+    before, others = (
+        model.predict(X),
+        [model.to_predictor(), copy.copy(model), copy.deepcopy(model)],
+    )
+    assert (model.partial_fit(X, y).predict(X) != before).all()
+    for other in others:
+        assert_array_equal(other.predict(X), before)
+    assert_array_equal(others[1].partial_fit(X, y).predict(X), model.predict(X))
+    assert not hasattr(clone(model), "networks_")
+    assert_array_equal(model.fit(X, y).predict(X), clone(model).fit(X, y).predict(X))
+
+
+def test_a_stream_obeys_new_parameters_and_reports_divergence(streaming):
+    model, X, y = streaming
+    before = model.predict(X)
+    model.learning_rate_init = 1e-300
+    assert_array_equal(model.partial_fit(X, y).partial_fit(X, y).predict(X), before)
+    model.set_params(learning_rate_init=30)
+    with pytest.raises(ValueError, match="diverged"):
+        [model.partial_fit(X, y) for _ in range(100)]
+
+
+def test_other_threads_may_predict_during_a_stream(rng):
+    X = rng.normal(size=(4000, 30))
+    model = MLPRegressor(200, random_state=0).partial_fit(X, X[:, 0])
+    with ThreadPoolExecutor(1) as pool:
+        learning = pool.submit(lambda: [model.partial_fit(X[:200], X[:200, 0]) for _ in range(50)])
+        while not learning.done():
+            assert np.isfinite(model.predict(X[:1]))
+        assert learning.result()[-1].t_ == 14_000

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 import secrets
 import warnings
 from abc import ABC, abstractmethod
@@ -23,6 +24,7 @@ from mlpcore.estimators._fitted import FittedMLP
 from mlpcore.estimators._fitting import Fitting, Outcome
 from mlpcore.estimators._plain.new_inputs import followed_schema
 from mlpcore.estimators._plain.settings import PlainSettings, wants_plain
+from mlpcore.estimators._plain.stream import Stream, can_stream
 from mlpcore.estimators._plain.trainer import PlainTrainer
 from mlpcore.predictor import Predictor
 from mlpcore.preprocessing import Schema, Target, frames
@@ -56,6 +58,8 @@ class Trainer(Protocol[_Prepared]):
 
 
 class BaseMLP(FittedMLP, ABC):
+    _streamed_with: tuple[Any, ...]  # the parameters
+
     def fit(
         self,
         X: Any,
@@ -99,16 +103,36 @@ class BaseMLP(FittedMLP, ABC):
     def _weigh(self, rows: Sample, training: Sample, target: Target) -> Sample:
         return rows
 
+    def _partial_fit(self, given: Given, classes: Any) -> Self:
+        X, y, weights = given
+        stream, values = self._stream, self._values()
+        if (
+            stream is not None
+            and weights is None
+            and all(map(operator.is_, values, self._streamed_with))
+            and stream.step(X, y, classes)
+        ):
+            self.__dict__.update(stream.counts)
+            return self
+        self._fit(given, None, classes, one_pass=True)
+        watched = self.verbose or self.max_time is not None
+        if can_stream(self._predictor, self._memory) and not watched:
+            self._stream, self._streamed_with = Stream(self._predictor, self._memory), values
+        return self
+
     def _fit(
         self, given: Given, held_out: Given | None, classes: Any, one_pass: bool, groups: Any = None
     ) -> Self:
         parameters = self._parameters()
         incremental = one_pass or checks.flag("warm_start", self.warm_start)
-        earlier: Predictor | None = self.__dict__.get("_predictor") if incremental else None
+        earlier = memory = None
+        if incremental and "_predictor" in self.__dict__:
+            earlier, stream = self.to_predictor(), self._stream
+            memory = stream.memory() if stream else self._memory
         trainer: Trainer[Any] = DefaultTrainer(parameters)
         if incremental or wants_plain(parameters):
             settings = PlainSettings(parameters, incremental, one_pass)
-            trainer = PlainTrainer(settings, earlier, self._memory if earlier else None)
+            trainer = PlainTrainer(settings, earlier, memory)
         if incremental and self.checkpoint is not None:
             raise ValueError(
                 "checkpoint is for one whole fit; between warm starts or partial fits, use "
@@ -116,6 +140,8 @@ class BaseMLP(FittedMLP, ABC):
             )
         fitting = self._new_fitting(continuing=earlier is not None)
         schema, target, sample, validation = self._read(given, held_out, classes, earlier, groups)
+        if not incremental:
+            sample.require_every_output(target)
         if not (earlier.encoding.keeps_zeros if earlier else one_pass):  # later rows may be many
             sample, validation = sample.dense_if_small(), validation and validation.dense_if_small()
 
@@ -199,16 +225,20 @@ class BaseMLP(FittedMLP, ABC):
         name = type(self).__name__
         table = schema.table(X, name)
         table = table.tocsr() if is_sparse(table) else table
-        if y is None:
-            raise ValueError(f"{name} requires y to be passed, but the target y is None")
-        if frames.is_frame(y):
-            y = frames.as_table(y)
-            y = (y[list(y_names)] if set(y_names) == set(y.columns) else y).to_numpy()
-        y = self._check_y(y.toarray() if is_sparse(y) else y)
+        y = self._targets(y, y_names)
         require_equal_rows(names, table.shape[0], len(y))
         if np.isscalar(weights):
             weights = np.full(len(y), weights)
         return Sample(table, y, None if weights is None else checked_weights(weights, len(y)))
+
+    def _targets(self, y: Any, names: tuple[str, ...]) -> Array:
+        if y is None:
+            name = type(self).__name__
+            raise ValueError(f"{name} requires y to be passed, but the target y is None")
+        if frames.is_frame(y):
+            y = frames.as_table(y)
+            y = (y[list(names)] if set(names) == set(y.columns) else y).to_numpy()
+        return self._check_y(y.toarray() if is_sparse(y) else y)
 
 
 def _checked_table(X: Any) -> Any:

@@ -34,7 +34,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):  # type: ignore[misc]
             raise ValueError("classes must be passed on the first call to partial_fit")
         if self.class_weight == "balanced":
             raise ValueError("class_weight='balanced' needs all rows; give partial_fit a dict")
-        return self._fit((X, y, sample_weight), None, classes, one_pass=True)
+        return self._partial_fit((X, y, sample_weight), classes)
 
     def predict_proba(self, X: Any) -> Array:
         """Probabilities of shape (rows, classes), in the order of `classes_`."""

@@ -36,6 +36,12 @@ class Sample:
             None if self.groups is None else self.groups[chosen],
         )
 
+    def require_every_output(self, target: Target) -> None:
+        if target.classes is None and (empty := np.isnan(self.y).all(axis=0)).any():
+            place = int(empty.argmax())
+            name = repr(target.names[place]) if target.names else place
+            raise ValueError(f"column {name} of y is NaN in every row, so it cannot be learned")
+
     def dense_if_small(self) -> Sample:
         small = is_sparse(self.table) and math.prod(self.table.shape) <= _SMALL_SPARSE_CELLS
         return replace(self, table=self.table.toarray()) if small else self

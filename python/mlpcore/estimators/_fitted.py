@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 
 from mlpcore._base.arrays import Array
 from mlpcore.estimators._parameters import MLPParameters
+from mlpcore.estimators._plain.stream import Stream
 from mlpcore.network import Network
 from mlpcore.predictor import Predictor
 from mlpcore.preprocessing import FeatureKind
@@ -17,11 +19,14 @@ from mlpcore.preprocessing import FeatureKind
 class FittedMLP(MLPParameters):
     _predictor: Predictor
     _memory: Any
+    _stream: Stream | None = None  # while there is one, it has the latest model and memory
     _seed: int
     stop_message_: str
 
     def to_predictor(self) -> Predictor:
         """The fitted model alone, which predicts without scikit-learn."""
+        if stream := self._stream:
+            return stream.model()
         try:
             return self._predictor
         except AttributeError:
@@ -40,7 +45,7 @@ class FittedMLP(MLPParameters):
             if name.endswith("_") and not name.startswith("_")
         }
         self._predictor, self._memory = predictor, None
-        self.networks_ = predictor.networks
+        self._stream = None
         self.n_features_in_ = predictor.n_features_in_
         self.n_layers_, self.n_outputs_ = len(network.sizes), network.sizes[-1]
         self.out_activation_ = "logistic" if network.output == "sigmoid" else network.output
@@ -48,6 +53,15 @@ class FittedMLP(MLPParameters):
             self.feature_names_in_ = predictor.feature_names_in_
         if predictor.target.classes is not None:
             self.classes_ = predictor.target.classes
+
+    @property
+    def networks_(self) -> tuple[Network, ...]:
+        return self.to_predictor().networks
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A shallow copy must not share the stream, which changes in place."""
+        state: dict[str, Any] = super().__getstate__()
+        return state | {"_stream": copy.copy(self._stream)} if self._stream else state
 
     def _predict_threads(self) -> int | None:
         return None if self.n_jobs is None else self._threads()
@@ -68,7 +82,7 @@ class FittedMLP(MLPParameters):
 
     def _in_users_units(self, wanted: str) -> tuple[list[Array], list[Array]]:
         network = self._plain_network(wanted)
-        encoding, target = self._predictor.encoding, self._predictor.target
+        encoding, target = self.to_predictor().encoding, self.to_predictor().target
         weights = [matrix.astype(np.float64) for matrix in network.weights]
         biases = [vector.astype(np.float64) for vector in network.biases]
         weights[0] *= encoding.scale[:, None]

@@ -57,6 +57,9 @@ DOC = """A multilayer perceptron for {targets}.
         The engine's stopping criteria, in place of `tol` and `n_iter_no_change`.
     restarts : int, default 0
         Further runs from random weights, of which the best is kept.
+    precision : "float64", "float32" or "bfloat16", optional
+        By default, float32 for float32 X and otherwise float64. "bfloat16" trains a float32 network
+        with `train`'s faster, rougher products; predictions are at full precision.
     standardize : bool, default True
         Whether to standardise the inputs and a regression's targets.
     loss : str, Huber or Quantile, default "cross_entropy" for classes and otherwise "squared"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from operator import itemgetter
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -42,6 +43,7 @@ class MLPParameters(BaseEstimator):  # type: ignore[misc]
     step: str | StepRule | None = None
     stop: Stop | None = None
     restarts: int | None = None
+    precision: str | None = None
     standardize: bool | None = None
     loss: Loss | None = None
     class_weight: dict[Any, float] | str | None = None
@@ -58,6 +60,9 @@ class MLPParameters(BaseEstimator):  # type: ignore[misc]
         """`get_params`, without inspecting the signature on every partial fit."""
         return {name: getattr(self, name) for name in _NAMES}
 
+    def _values(self) -> tuple[Any, ...]:
+        return _VALUES(self.__dict__)  # type: ignore[no-any-return]
+
     def _threads(self) -> int:
         """As in joblib, −1 is all and −2 all but one."""
         if self.n_jobs is None:
@@ -73,3 +78,4 @@ class MLPParameters(BaseEstimator):  # type: ignore[misc]
 
 
 _NAMES = tuple(MLPParameters().get_params())
+_VALUES = itemgetter(*_NAMES)

@@ -93,7 +93,10 @@ class Rounds:
         if self._rounds and (self._left <= 0 or fitting.seconds_left <= 0):
             return
         l2 = alpha / (self._rows * problem.data.mean_weight)
-        method = Method.checked(layout, solver, step, problem.loss, "mean", l2, batch_size)
+        precision = self._settings.precision if batch_size else None  # a line search needs it all
+        method = Method.checked(
+            layout, solver, step, problem.loss, "mean", l2, batch_size, precision=precision
+        )
         training = Training(
             problem.data.examples(layout),
             self._validation.examples(layout),

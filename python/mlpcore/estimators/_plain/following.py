@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlpcore._base.arrays import Array, is_sparse
+from mlpcore._engine.method import Method
 from mlpcore.estimators._data import Sample
 from mlpcore.estimators._plain.moments import Moments
 from mlpcore.estimators._plain.moving import Move
@@ -27,6 +28,16 @@ _ASSUMED_ROWS = 1000  # that the scaling of a fitted or loaded model counts for
 _WIDE = 1000  # from here, columns that are not centred are taken to have been sparse
 
 
+class Pace(NamedTuple):
+    """How `partial_fit` trains, for any number of rows."""
+
+    method: Method
+    batch_size: int  # at most
+    alpha: float
+    outputs: int  # that the reported loss is the mean of
+    threads: int
+
+
 class Memory(NamedTuple):
     """What further training needs besides the model. Pickles keep it, and model files do not."""
 
@@ -34,6 +45,7 @@ class Memory(NamedTuple):
     inputs: Moments | None = None
     targets: Moments | None = None
     began_as_stream: bool = False
+    pace: Pace | None = None  # if the next call may take the short way
 
 
 def opening(

@@ -47,6 +47,7 @@ _ASK_FOR_PLAIN = (
     "step",
     "stop",
     "restarts",
+    "precision",
     "standardize",
 )
 _FOR_BATCHES = (
@@ -89,11 +90,13 @@ class PlainSettings:
             )
         standardize = parameters["standardize"]
         self.standardize = standardize is None or flag("standardize", standardize)
-        self.loss = parameters["loss"]
+        self.loss, self.precision = parameters["loss"], parameters["precision"]
+        if self.precision is not None:
+            choice("precision", self.precision, ("float64", "float32", "bfloat16"))
         self.restarts = integer("restarts", parameters["restarts"] or 0, 0)
         self.max_iter: int | None = parameters["max_iter"]
         self.solver = ""  # until `choose_solver`; "auto" if it is left to `automatic.Rounds`
-        self._smooth = False
+        self.allows_rounds, self._smooth = True, False
         self.alpha_per_l2 = 1.0  # until `method`
         self._stop: Stop | None = parameters["stop"]
         if not isinstance(self._stop, Stop | None):
@@ -125,6 +128,10 @@ class PlainSettings:
             listed = ", ".join(f"{name}={self._given[name]!r}" for name in sorted(self._unused))
             message = f"{listed}: no effect with solver={self.solver!r} and these settings"
             warnings.warn(message, stacklevel=5)
+
+    def dtype(self, of_table: Any) -> str:
+        single = self.precision != "float64" if self.precision else of_table == "float32"
+        return "float32" if single else "float64"
 
     def hidden_sizes(self) -> list[int]:
         sizes = self._parameters["hidden_layer_sizes"]
@@ -167,12 +174,13 @@ class PlainSettings:
             self._choose_by_size(parameters, rows, outputs, loss)
 
     def _choose_by_size(self, parameters: int, rows: int, outputs: int, loss: Any) -> None:
-        if loss == "squared" and lm_work(parameters, rows, outputs) <= _LM_WORK:
+        exact = self.precision != "bfloat16"
+        if exact and loss == "squared" and lm_work(parameters, rows, outputs) <= _LM_WORK:
             self.solver = "lm"
             self._given.setdefault("alpha", "auto")
         elif self._suits_rounds(rows, "classes" if loss == "cross_entropy" else "regression"):
             self.solver, self._smooth = "auto", loss != "cross_entropy"
-        elif parameters * rows <= _LBFGS_WORK:
+        elif exact and parameters * rows <= _LBFGS_WORK:
             self.solver = "lbfgs"
             # L-BFGS runs to a minimum, so it overfits without a larger penalty than Adam's.
             alpha = 1.5 if loss == "cross_entropy" else 0.3
@@ -181,7 +189,9 @@ class PlainSettings:
             self.solver = "adam"
 
     def _suits_rounds(self, rows: int, task: str) -> bool:
-        free = self._stop is None and self._given.keys() <= _OF_AUTOMATIC_ROUNDS
+        free = (
+            self.allows_rounds and self._stop is None and self._given.keys() <= _OF_AUTOMATIC_ROUNDS
+        )
         return free and self._given.get("early_stopping", True) and rows >= _ROWS_TO_HOLD_OUT[task]
 
     def method(self, layout: Layout, loss: Any, rows: int, mean_weight: float) -> Method:
@@ -195,7 +205,9 @@ class PlainSettings:
         # scikit-learn divides its penalty by the weight of a batch.
         self.alpha_per_l2 = (batch_size or rows) * mean_weight
         l2 = "auto" if self["alpha"] == "auto" else self["alpha"] / self.alpha_per_l2
-        method = Method.checked(layout, direction, step, loss, "mean", l2, batch_size)
+        method = Method.checked(
+            layout, direction, step, loss, "mean", l2, batch_size, precision=self.precision
+        )
         return method._replace(shuffle=self["shuffle"]) if batch_size else method
 
     def _direction(self) -> Direction:
@@ -220,7 +232,10 @@ class PlainSettings:
         is_fixed = step in (None, "fixed") or isinstance(step, Fixed)
         if not (wanted and is_fixed and direction.batch_step):
             return None
-        return min(rows, 200 if self["batch_size"] == "auto" else self["batch_size"])
+        return min(rows, self.largest_batch())
+
+    def largest_batch(self) -> int:
+        return 200 if self["batch_size"] == "auto" else int(self["batch_size"])
 
     def stop(self, method: Method, validated: bool) -> Stop:
         if self.one_pass:

@@ -6,14 +6,12 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 from mlpcore._engine.method import Method
 from mlpcore._engine.restarts import Training
 from mlpcore.estimators._data import Data, Problem, Sample
 from mlpcore.estimators._fitting import Fitting, Outcome
 from mlpcore.estimators._plain.automatic import Rounds, with_held_out_rows
-from mlpcore.estimators._plain.following import Memory, followed, opening
+from mlpcore.estimators._plain.following import Memory, Pace, followed, opening
 from mlpcore.estimators._plain.monitor import Averaging, Monitor, averaged_outputs, penalty, scorer
 from mlpcore.estimators._plain.report import join, report_on
 from mlpcore.estimators._plain.settings import PlainSettings
@@ -58,7 +56,7 @@ class PlainTrainer:
                 target = target.standardized(sample.y, sample.weights, settings.loss)
             if settings.standardize and settings.one_pass:
                 encoding, self._memory = opening(encoding, schema, sample, target)
-            dtype = "float32" if sample.table.dtype == np.float32 else "float64"
+            dtype = settings.dtype(sample.table.dtype)
         problem = Problem.encode(
             schema, encoding, target, sample, validation, settings.loss, dtype, fitting.threads
         )
@@ -69,6 +67,8 @@ class PlainTrainer:
         settings, earlier = self._settings, None
         if model := self._earlier:
             earlier = Outcome(model.networks, model.shares, model.report)
+        if fitting.checkpoint and fitting.checkpoint.get("network0-0"):
+            settings.allows_rounds = False  # it holds a single run, as all did in format version 1
         layout = _choose_layout(problem, settings, earlier)
         if settings.solver == "auto":
             if not problem.validation:
@@ -118,7 +118,11 @@ class PlainTrainer:
         exhausted = not settings.one_pass and report["stop_reason_"] == Reason.ITERATIONS
         states = [result.state for result in results] if len(results) == len(trainings) else []
         # After validation rows have chosen earlier weights, the state is not that of the model.
-        memory = self._memory._replace(states=() if validation else states)
+        memory = self._memory._replace(states=() if validation else states, pace=None)
+        steady = not method.scheduled and (monitor is None or monitor.schedule != "invscaling")
+        if settings.one_pass and method.batch_size and steady and data.weights is None:
+            sizes = settings.largest_batch(), settings["alpha"], averaged_outputs(problem)
+            memory = memory._replace(pace=Pace(method, *sizes, fitting.threads))
         return Outcome(networks, earlier.shares, report, exhausted, memory)
 
     def salvage(self, fitting: Fitting, problem: Problem) -> Outcome | None:

@@ -1,0 +1,77 @@
+"""Telling quickly that rows call for no change of a model's inputs or scaling."""
+
+import numpy as np
+
+from mlpcore._base.arrays import Array
+from mlpcore.estimators._plain.following import Memory
+from mlpcore.estimators._plain.moments import Moments
+from mlpcore.estimators._plain.new_inputs import text_columns
+from mlpcore.predictor import Predictor
+from mlpcore.preprocessing import FeatureKind
+from mlpcore.preprocessing.scaling import Extent
+
+_MARGIN = 2  # deviations beyond the range so far
+_MOST_CELLS = 2**17  # a megabyte of rows waits to be counted
+
+
+class UsualRows:
+    """It holds such rows back, since counting many at once costs little more than counting one."""
+
+    def __init__(self, model: Predictor, memory: Memory) -> None:
+        seen, encoding = memory.inputs, model.encoding
+        assert seen is not None
+        lowest, highest = _bounds(seen, seen.expected_deviation)
+        for place in np.flatnonzero(text_columns(model.schema)):
+            own = (encoding.source == place) & (encoding.kind == FeatureKind.CATEGORY)
+            codes = np.sort(encoding.center[own])
+            lowest[place], highest[place] = 0, np.count_nonzero(codes == np.arange(len(codes))) - 1
+        flagged = encoding.source[encoding.kind == FeatureKind.MISSING]
+        takes_gaps = np.isin(np.arange(encoding.columns), flagged)
+        self._columns, self._has_targets = encoding.columns, memory.targets is not None
+        if memory.targets is not None:
+            low, high = _bounds(memory.targets, memory.targets.spread)
+            low = np.maximum(low, 0) if model.networks[0].output == "exp" else low
+            lowest, highest = np.append(lowest, low), np.append(highest, high)
+            takes_gaps = np.append(takes_gaps, np.full(len(low), len(low) > 1))
+        self._lowest, self._highest, self._takes_gaps = lowest[None], highest[None], takes_gaps
+        # An eighth more rows cannot move the statistics far, unless they are out of bounds.
+        self._room = int(min(seen.cells.max() / 8, _MOST_CELLS / len(lowest)))
+        self._rows, self._count = np.empty((0, len(lowest))), 0
+
+    def admit(self, table: Array, y: Array) -> bool:
+        """Whether the rows are usual, and there is room to `keep` them."""
+        end, columns = self._count + len(table), self._columns
+        if end > len(self._rows):
+            if end > self._room:
+                return False
+            self._rows = np.resize(self._rows, (self._room, self._rows.shape[1]))
+        rows = self._rows[self._count : end]
+        rows[:, :columns] = table
+        if self._has_targets:
+            rows[:, columns:] = y.reshape(len(y), -1)
+        above, below = rows >= self._lowest, rows <= self._highest
+        if np.count_nonzero(above) + np.count_nonzero(below) == 2 * rows.size:
+            return True
+        return bool(((above & below) | (np.isnan(rows) & self._takes_gaps)).all())
+
+    def keep(self, count: int) -> None:
+        self._count += count
+
+    def added_to(self, memory: Memory) -> Memory:
+        if not self._count:
+            return memory
+
+        def joined(seen: Moments | None, rows: Array) -> Moments | None:
+            return seen and seen.joined(Moments.of(rows, Extent.of(rows), None))
+
+        table, y = np.hsplit(self._rows[: self._count], [self._columns])
+        return memory._replace(
+            inputs=joined(memory.inputs, table), targets=joined(memory.targets, y)
+        )
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_rows": self._rows[: self._count]}
+
+
+def _bounds(seen: Moments, deviation: Array) -> tuple[Array, Array]:
+    return seen.lowest - _MARGIN * deviation, seen.highest + _MARGIN * deviation

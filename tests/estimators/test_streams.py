@@ -3,6 +3,7 @@
 import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -135,21 +136,23 @@ def test_a_pickled_stream_goes_on_exactly_and_bad_rows_leave_no_trace(rng):
 
 
 @pytest.mark.parametrize("solver", ["adam", "sgd"])
-@pytest.mark.parametrize("task", ["values", "outputs", "classes", "labels"])
+@pytest.mark.parametrize("task", ["values", "outputs", "classes", "weighted", "labels"])
 def test_the_short_way_gives_what_the_long_way_does(task, solver, rng):
     X, y = table(rng, 3000, "abc", gaps=0.1)
     kind, y = {
         "values": (MLPRegressor, y),
         "outputs": (MLPRegressor, np.column_stack([y, np.where(y > 8, np.nan, -y)])),
         "classes": (MLPClassifier, np.array(["u", "v", "w"])[y.astype(int) % 3]),
+        "weighted": (partial(MLPClassifier, class_weight={True: 3}), y > 8),
         "labels": (MLPClassifier, np.column_stack([y > 5, y > 8]).astype(int)),
     }[task]
     short = kind(8, solver=solver, batch_size=50, random_state=0).fit(X, y)
     long, calls = copy.deepcopy(short).set_params(max_time=1e6), []
-    for first, rows in enumerate([1, 1, 1, 7, 7, 60, 1, 1]):
+    for first, rows in enumerate([1, 1, 1, 7, 7, 70, 1, 1]):
         for model in (short, long):
             stream = model._stream
-            model.partial_fit(X[first : first + rows], y[first : first + rows])
+            weights = np.arange(rows) + first + 1 if task == "weighted" else None
+            model.partial_fit(X[first : first + rows], y[first : first + rows], weights)
             calls.append(stream is not None and model._stream is stream)
     assert (sum(calls[::2]), sum(calls[1::2])) == (7, 0)
     assert_array_equal(short.networks_[0].parameters, long.networks_[0].parameters)

@@ -108,16 +108,22 @@ class BaseMLP(FittedMLP, ABC):
         stream, values = self._stream, self._values()
         if (
             stream is not None
-            and weights is None
             and all(map(operator.is_, values, self._streamed_with))
-            and stream.step(X, y, classes)
+            and stream.step(X, y, weights, classes)
         ):
             self.__dict__.update(stream.counts)
             return self
         self._fit(given, None, classes, one_pass=True)
-        watched = self.verbose or self.max_time is not None
-        if can_stream(self._predictor, self._memory) and not watched:
-            self._stream, self._streamed_with = Stream(self._predictor, self._memory), values
+        model, watched = self._predictor, self.verbose or self.max_time is not None
+        if watched or not can_stream(model, self._memory):
+            return self
+        factors = None
+        if self.class_weight is not None:
+            if model.target.task != "classification":
+                return self
+            each_class = Sample(None, model.classes_, None)
+            factors = self._weigh(each_class, each_class, model.target).weights
+        self._stream, self._streamed_with = Stream(model, self._memory, factors), values
         return self
 
     def _fit(

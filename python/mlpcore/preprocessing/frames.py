@@ -102,9 +102,16 @@ def numeric_frame(X: Any, names: list[str] | None) -> Array | None:
     This keeps float32 and saves a copy, and one row takes less time than Narwhals's wrapping alone.
     """
     X = X.to_native() if hasattr(type(X), "to_native") else X
-    if not (hasattr(type(X), "to_numpy") and names in (None, list(map(str, list(X.columns))))):
+    if not hasattr(type(X), "to_numpy"):
         return None
-    if not all(str(dtype).lower().startswith(("float", "int", "uint")) for dtype in set(X.dtypes)):
+    is_pandas = hasattr(type(X), "iloc")
+    if names is not None and names != list(
+        map(str, X.columns.tolist() if is_pandas else X.columns)
+    ):
+        return None
+    # pandas is slow to list its types, and makes objects of a row unless all of them are numbers.
+    types = () if is_pandas and len(X) == 1 else set(X.dtypes)
+    if not all(str(dtype).lower().startswith(("float", "int", "uint")) for dtype in types):
         return None
     array: Array = X.to_numpy()
     return array if array.dtype.kind in "fiu" else None

@@ -72,7 +72,9 @@ class Target:
         """With the center and scale of these values. Classes need neither."""
         if self.classes is not None:
             return self
-        mean, deviation = mean_and_deviation(y, Extent.of(y), weights)
+        return self.scaled_for(*mean_and_deviation(y, Extent.of(y), weights), loss)
+
+    def scaled_for(self, mean: Array, deviation: Array, loss: Any) -> Target:
         if loss == "poisson":  # its targets must stay positive
             return replace(self, scale=np.where(mean > 0, mean, 1))
         if isinstance(loss, Huber):  # its one threshold is in the targets' units

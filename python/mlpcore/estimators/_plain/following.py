@@ -134,8 +134,7 @@ def _shrunk(encoding: Encoding, schema: Schema, table: Any) -> Encoding:
 
 
 def _retargeted(target: Target, seen: Moments, loss: Any) -> Target:
-    two_alike = np.array([seen.mean - seen.spread, seen.mean + seen.spread])
-    wanted = target.standardized(two_alike, None, loss)
+    wanted = target.scaled_for(seen.mean, seen.spread, loss)
     with np.errstate(over="ignore"):
         off = _is_off((wanted.center - target.center) / target.scale, wanted.scale / target.scale)
     return wanted if off.any() else target

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,8 @@ _ALLOWANCE = 3  # at most, for a column that jumps about, as independent rows do
 _DRIFT_ROWS = 2000  # over which any other may drift
 
 
-class Moments(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Moments:
     """For each column, over the cells that were not missing."""
 
     cells: Array
@@ -68,7 +70,7 @@ class Moments(NamedTuple):
         mean = self.mean + share * shift
         return Moments(count, mean, deviation, lowest, highest, step, self.first, last)
 
-    @property
+    @cached_property
     def expected_deviation(self) -> Array:
         """Over the rows to come as well. It is 0 for a column that has not varied."""
         count, spread = np.maximum(self.cells, 1), self.spread
@@ -84,7 +86,7 @@ class Moments(NamedTuple):
         """What to expect of a deviation, knowing nothing else."""
         return np.asarray(np.maximum(abs(self.mean), 1))
 
-    @property
+    @cached_property
     def spread(self) -> Array:
         """The deviation, or 0 where the cells differ only by rounding."""
         none = np.zeros(len(self.cells), dtype=bool)

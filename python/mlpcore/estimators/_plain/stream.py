@@ -16,6 +16,7 @@ import numpy as np
 
 from mlpcore import _core
 from mlpcore._base.arrays import Array, is_sparse
+from mlpcore._engine.examples import checked_weights
 from mlpcore._engine.method import Method
 from mlpcore.estimators._plain.following import Memory
 from mlpcore.estimators._plain.monitor import mean_loss, penalty
@@ -30,7 +31,7 @@ _COUNTS = ("t_", "loss_", "best_loss_")
 class Stream:
     """A plain network between two calls."""
 
-    def __init__(self, model: Predictor, memory: Memory) -> None:
+    def __init__(self, model: Predictor, memory: Memory, class_weights: Array | None) -> None:
         assert memory.pace is not None
         self._model, self._memory, self._pace = model, memory, memory.pace
         self._usual = UsualRows(model, memory)
@@ -38,14 +39,15 @@ class Stream:
         self._lock = threading.Lock()  # other threads may predict meanwhile
         self._single = model.networks[0].dtype == np.float32
         self._learner: Learner | None = None
-        self._rows = 0  # in the last call
+        self._size = 0, 0.0  # the last call's number of rows and mean weight
+        self._class_weights = class_weights
         self._penalty = 0.0
         self._classes = None if model.target.classes is None else model.target.classes.tolist()
         self._labels: dict[Any, Array] = {}
         self._curve: list[float] = model.report["loss_curve_"]
         self.counts = {name: model.report[name] for name in _COUNTS}
 
-    def step(self, X: Any, y: Any, classes: Any) -> bool:
+    def step(self, X: Any, y: Any, weights: Any, classes: Any) -> bool:
         """Learn from these rows and return True, or leave them to the trainer."""
         model = self._model
         if classes is not None and np.asarray(classes).tolist() != self._classes:
@@ -64,23 +66,28 @@ class Stream:
             return False
         try:
             targets = self._targets(y)
+            if weights is not None or self._class_weights is not None:
+                weights = self._weights(y, weights)
         except (TypeError, ValueError):
             return False
         if targets is None or not self._usual.admit(X, y):
             return False
 
         rows, counts = len(y), self.counts
+        size = rows, 1.0 if weights is None else float(weights.mean())
         inputs = _core.Rows(X, model.encoding.core).to_array(self._single, 1)
         with self._lock:
-            learner = self._learner if rows == self._rows else None
+            learner = self._learner if size == self._size else None
             self._latest = None
             try:
-                loss = (learner or self._new_learner(rows)).step(inputs, targets)
+                loss = (learner or self._new_learner(*size)).step(
+                    inputs, targets, sample_weight=weights
+                )
             except FloatingPointError:
                 loss = math.inf
         if not loss < _BLOWN_UP:
             return False
-        self._usual.keep(rows)
+        self._usual.keep()
         if self._pace.outputs > 1:
             loss = mean_loss(loss, self._penalty, self._pace.outputs)
         self._curve.append(loss)
@@ -101,13 +108,21 @@ class Stream:
             self._labels[label] = target.encode(y).astype(np.float32)
         return self._labels[label]
 
-    def _new_learner(self, rows: int) -> Learner:
-        """The batch size and the penalty depend on the number of rows."""
+    def _weights(self, y: Array, given: Any) -> Array:
+        weights = np.ones(len(y)) if given is None else checked_weights(given, len(y))
+        if self._class_weights is not None:
+            weights = weights * self._class_weights[self._model.target.codes(y)]
+        if not weights.min(initial=1) > 1e-280:
+            raise ValueError("the trainer drops rows without weight")
+        return weights
+
+    def _new_learner(self, rows: int, mean_weight: float) -> Learner:
+        """The batch size and the penalty depend on these."""
         pace, state = self._pace, self._learner.state if self._learner else self._memory.states[0]
         batch_size = min(rows, pace.batch_size)
-        l2 = pace.alpha / batch_size
+        l2 = pace.alpha / (batch_size * mean_weight)
         method: Method = pace.method._replace(batch_size=batch_size, l2=l2)
-        self._learner, self._rows = Learner._of(method, state, pace.threads), rows
+        self._learner, self._size = Learner._of(method, state, pace.threads), (rows, mean_weight)
         self._penalty = penalty(state.network, l2) if pace.outputs > 1 else 0
         return self._learner
 

@@ -120,7 +120,7 @@ class PlainTrainer:
         # After validation rows have chosen earlier weights, the state is not that of the model.
         memory = self._memory._replace(states=() if validation else states, pace=None)
         steady = not method.scheduled and (monitor is None or monitor.schedule != "invscaling")
-        if settings.one_pass and method.batch_size and steady and data.weights is None:
+        if settings.one_pass and method.batch_size and steady:
             sizes = settings.largest_batch(), settings["alpha"], averaged_outputs(problem)
             memory = memory._replace(pace=Pace(method, *sizes, fitting.threads))
         return Outcome(networks, earlier.shares, report, exhausted, memory)

@@ -1,5 +1,7 @@
 """Telling quickly that rows call for no change of a model's inputs or scaling."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mlpcore._base.arrays import Array
@@ -11,7 +13,8 @@ from mlpcore.preprocessing import FeatureKind
 from mlpcore.preprocessing.scaling import Extent
 
 _MARGIN = 2  # deviations beyond the range so far
-_MOST_CELLS = 2**17  # a megabyte of rows waits to be counted
+_MOST_CELLS = 2**18  # two megabytes of rows wait to be counted
+_ROWS_OF_A_CALL = 32  # about so many stand for all its rows
 
 
 class UsualRows:
@@ -35,17 +38,31 @@ class UsualRows:
             takes_gaps = np.append(takes_gaps, np.full(len(low), len(low) > 1))
         self._lowest, self._highest, self._takes_gaps = lowest[None], highest[None], takes_gaps
         # An eighth more rows cannot move the statistics far, unless they are out of bounds.
-        self._room = int(min(seen.cells.max() / 8, _MOST_CELLS / len(lowest)))
-        self._rows, self._count = np.empty((0, len(lowest))), 0
+        self._left = seen.cells.max() / 8
+        self._room = min(int(self._left), _MOST_CELLS // len(lowest), 4096)
+        self._rows = np.empty((0, len(lowest)))
+        self._strides: list[int] = []  # how many rows each of them stands for
+        self._admitted = 0, 1
 
     def admit(self, table: Array, y: Array) -> bool:
         """Whether the rows are usual, and there is room to `keep` them."""
-        end, columns = self._count + len(table), self._columns
-        if end > len(self._rows):
-            if end > self._room:
+        count, columns = len(self._strides), self._columns
+        if (stride := len(table) // _ROWS_OF_A_CALL or 1) > 1:
+            ends = [
+                Extent.of(part) for part in (table, y.reshape(len(y), -1))[: 1 + self._has_targets]
+            ]
+            lowest, highest, gaps, empty = map(np.concatenate, zip(*ends, strict=True))
+            within = empty | ((lowest >= self._lowest) & (highest <= self._highest))
+            if not within.all() or (gaps & ~self._takes_gaps).any():
                 return False
+            chosen = slice(count // _ROWS_OF_A_CALL % stride, None, stride)
+            table, y = table[chosen], y[chosen]
+        end = count + len(table)
+        if end > self._room or len(table) * stride > self._left:
+            return False
+        if end > len(self._rows):
             self._rows = np.resize(self._rows, (self._room, self._rows.shape[1]))
-        rows = self._rows[self._count : end]
+        rows, self._admitted = self._rows[count:end], (len(table), stride)
         rows[:, :columns] = table
         if self._has_targets:
             rows[:, columns:] = y.reshape(len(y), -1)
@@ -54,23 +71,30 @@ class UsualRows:
             return True
         return bool(((above & below) | (np.isnan(rows) & self._takes_gaps)).all())
 
-    def keep(self, count: int) -> None:
-        self._count += count
+    def keep(self) -> None:
+        """Count the rows that were admitted last."""
+        count, stride = self._admitted
+        self._strides += [stride] * count
+        self._left -= count * stride
 
     def added_to(self, memory: Memory) -> Memory:
-        if not self._count:
+        if not self._strides:
             return memory
+        strides = np.array(self._strides, np.float64)
 
         def joined(seen: Moments | None, rows: Array) -> Moments | None:
-            return seen and seen.joined(Moments.of(rows, Extent.of(rows), None))
+            if seen is None:
+                return None
+            later = Moments.of(rows, Extent.of(rows), strides)
+            return seen.joined(replace(later, cells=later.cells * strides.mean()))
 
-        table, y = np.hsplit(self._rows[: self._count], [self._columns])
+        table, y = np.hsplit(self._rows[: len(strides)], [self._columns])
         return memory._replace(
             inputs=joined(memory.inputs, table), targets=joined(memory.targets, y)
         )
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_rows": self._rows[: self._count]}
+        return vars(self) | {"_rows": self._rows[: len(self._strides)]}
 
 
 def _bounds(seen: Moments, deviation: Array) -> tuple[Array, Array]:

@@ -71,5 +71,6 @@ def run(report: Report, options: Namespace) -> None:
                 contenders = models(sizes)
                 require_agreement(contenders, 1, tolerance=1e-5)
                 best = by_library(race(contenders, rounds=2))
-                speedup = times(best[name] / best[OURS])
-                row(shape_name(sizes), name, duration(best[name]), duration(best[OURS]), speedup)
+                shape, ratio = shape_name(sizes), best[name] / best[OURS]
+                row(shape, name, duration(best[name]), duration(best[OURS]), times(ratio))
+                report.target(f"One row of {shape} from {name}", times(ratio), "20×", ratio >= 20)

@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import mlpcore
-from mlpcore import MLPRegressor, Network, loss_and_gradient, train
+from mlpcore import Learner, MLPRegressor, Network, loss_and_gradient, train
 from mlpcore._base.parallel import run_jobs
 from oracles import exactly
 
@@ -69,6 +69,25 @@ def test_trainings_with_restarts_side_by_side():
         return [run.loss for run in result.runs]
 
     together(work, 5)
+
+
+def test_a_shared_learner_refuses_a_step_rather_than_lose_it():
+    shared, alone = Learner(Network([4, 32, 1])), Learner(Network([4, 32, 1]))
+
+    def take_steps(_):
+        taken = 0
+        while taken < 300:
+            try:
+                shared.step(X, Y)
+                taken += 1
+            except RuntimeError as error:
+                assert "need a lock" in str(error)
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(take_steps, range(THREADS)))
+    for _ in range(300 * THREADS):
+        alone.step(X, Y)
+    assert_array_equal(shared.network.parameters, alone.network.parameters)
 
 
 def test_each_job_runs_once():

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 THREADS = (1, 2)
 _LEAST_SECONDS = 0.04
-_SETTLE_SECONDS = 0.08  # for the last contender's threads to stop spinning
+_ENOUGH_SECONDS = 2  # a contender that has run this long has averaged its own noise
 
 
 @dataclass
@@ -51,10 +51,20 @@ def timed(call: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - start, answer
 
 
+def settle() -> None:
+    """Wait for the last contender's threads to stop spinning, but not for ever."""
+    for _ in range(20):
+        used = time.process_time()
+        time.sleep(0.012)  # the system counts other threads' time in ticks of up to 10 ms
+        if time.process_time() - used < 0.002:
+            break
+
+
 def race(contenders: Mapping[Any, Contender], rounds: int = 3) -> dict[Any, float]:
     """Each one's best seconds for one repeat. They take turns, so noise falls on all alike."""
-    counts, best = {}, {}
+    counts, best, spent = {}, {}, {}
     for name, contender in contenders.items():
+        settle()
         with contender.context():
             count = contender.least
             while True:
@@ -65,15 +75,16 @@ def race(contenders: Mapping[Any, Contender], rounds: int = 3) -> dict[Any, floa
                 if seconds >= _LEAST_SECONDS:
                     break
                 count *= max(2, min(100, math.ceil(1.3 * _LEAST_SECONDS / seconds)))
-        counts[name], best[name] = count, seconds / count
+        counts[name], best[name], spent[name] = count, seconds / count, seconds
     for _ in range(rounds):
         for name, contender in contenders.items():
-            if best[name] * counts[name] > 3:
-                continue  # long enough to have averaged its own noise
-            time.sleep(_SETTLE_SECONDS)
+            if spent[name] > _ENOUGH_SECONDS:
+                continue
+            settle()
             with contender.context():
                 seconds = timed(functools.partial(contender.run, counts[name]))[0]
             best[name] = min(best[name], seconds / counts[name])
+            spent[name] += seconds
     return best
 
 
@@ -126,6 +137,7 @@ def _peak_library() -> Any:
 def peak_flops(threads: int = THREADS[-1]) -> float:
     """In float32, on this many threads at once, and just now."""
     spin, rates = _peak_library(), []
+    settle()
     with ThreadPoolExecutor(threads) as pool:
         for _ in range(4):
             seconds, flops = timed(
@@ -213,6 +225,12 @@ class Report:
     def target(self, name: str, figure: str, wanted: str, met: bool) -> None:
         self.verdicts.append(f"{'met ' if met else 'MISS'}  {name}: {figure} (target: {wanted})")
         print(self.verdicts[-1], file=sys.stderr, flush=True)
+
+    def at_least(self, name: str, ratio: float, wanted: float) -> None:
+        self.target(name, times(ratio), f"at least {wanted:g}×", ratio >= wanted)
+
+    def at_most(self, name: str, ratio: float, wanted: float) -> None:
+        self.target(name, times(ratio), f"at most {wanted:g}×", ratio <= wanted)
 
     def say(self, line: str = "") -> None:
         print(line, flush=True)

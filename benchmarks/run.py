@@ -2,11 +2,21 @@
 
 import argparse
 import importlib
+import os
+import platform
+import re
+import time
+import traceback
 import warnings
 from importlib.metadata import version
 from pathlib import Path
 
+# These hold NumPy's BLAS to an older CPU's kernels. It reads them as it loads, so they go first.
+os.environ.pop("OPENBLAS_CORETYPE", None)
+os.environ.pop("OPENBLAS_L2_SIZE", None)
+
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_info
 
 import mlpcore
 from harness import Report, peak_flops
@@ -15,13 +25,17 @@ SUITES = (
     "full_batch",
     "adam",
     "predict",
+    "bfloat16",
+    "own_loop",
     "serving",
     "methods",
     "overheads",
     "estimators",
+    "frames",
     "read_table",
     "fashion",
     "scale",
+    "many_cores",
     "large_tables",
     "solver_race",
 )
@@ -30,15 +44,36 @@ LIBRARIES = ("numpy", "scikit-learn", "torch", "jax", "onnxruntime", "lightgbm",
 CHARTED = {"full_batch": "Full-batch iteration", "adam": "Adam step", "predict": "Prediction"}
 
 
+def cpu_name() -> str:
+    """With its family and model, since a virtual machine may give little more than the brand."""
+    facts = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    if "model name" not in facts:
+        return platform.machine()
+    return f"{facts['model name']} (family {facts['cpu family']}, model {facts['model']})"
+
+
+def blas_kernels() -> str:
+    found = {
+        f"{library['internal_api']} {library['version']}, kernel {library.get('architecture')}"
+        for library in threadpool_info()
+        if library["user_api"] == "blas"
+    }
+    return "; ".join(sorted(found))
+
+
 def describe_machine(seed: int) -> Report:
     report, config = Report(), mlpcore.show_config()
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
-    report.say(
-        f"mlpcore {config['version']} ({config['instruction_set']}, {config['compiler']}), Python "
-        f"{config['python']}, {libraries}. The float32 FMA peak was {peak_flops(1) / 1e9:.0f} "
-        f"GFLOP/s on one thread and {peak_flops(2) / 1e9:.0f} on two. The last shapes of each "
-        f"table were drawn from seed {seed}."
-    )
+    for line in (
+        f"CPU: {cpu_name()}. Its float32 FMA peak was {peak_flops(1) / 1e9:.0f} GFLOP/s on one "
+        f"thread and {peak_flops(2) / 1e9:.0f} on two.",
+        f"mlpcore {config['version']}: {config['instruction_set']}, {config['compiler']}. "
+        f"bfloat16 is {config['bfloat16']}.",
+        f"Python {config['python']}, {libraries}.",
+        f"BLAS of NumPy and SciPy: {blas_kernels()}.",
+        f"Shapes were drawn from seed {seed}.",
+    ):
+        report.say(f"- {line}")
     return report
 
 
@@ -64,8 +99,21 @@ def update(page: Path, reports: dict[str, Report]) -> None:
         if marker:
             text = f"{before}{marker}{body}\n{rest[rest.index('<!-- end -->') :]}"
     page.write_text(text, "utf-8")
-    if set(CHARTED) <= set(reports):
+    if set(CHARTED) <= set(reports) and next(reversed(reports)) in CHARTED:
         draw_chart(reports, page.parent / "images" / "speed.png")
+
+
+def run_suite(name: str, report: Report, options: argparse.Namespace) -> bool:
+    """Whether it ran to its end. One that fails does not stop the others."""
+    print(f"\n## {name}\n")
+    warnings.simplefilter("ignore", ConvergenceWarning)  # the epochs are fixed on purpose
+    warnings.filterwarnings("ignore", "Got `batch_size`")
+    try:
+        importlib.import_module(f"suites.{name}").run(report, options)
+    except Exception:
+        traceback.print_exc()
+        return False
+    return True
 
 
 def main() -> None:
@@ -93,14 +141,21 @@ def main() -> None:
     if options.data is None and set(suites) & set(DATA_SUITES):
         parser.error("that suite needs --data")
 
-    reports = {"machine": describe_machine(options.seed)}
-    for name in suites:
-        print(f"\n## {name}\n")
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the epochs are fixed on purpose
-        warnings.filterwarnings("ignore", "Got `batch_size`")
-        importlib.import_module(f"suites.{name}").run(reports.setdefault(name, Report()), options)
-        if options.update:
-            update(options.update, reports)
+    finished, failed, summary = {"machine": describe_machine(options.seed)}, [], []
+    try:
+        for name in suites:
+            report, start = Report(), time.monotonic()
+            if run_suite(name, report, options):
+                finished[name] = report
+            else:
+                failed.append(name)
+            summary += [f"\n{name} ({time.monotonic() - start:.0f} s)", *report.verdicts]
+            if options.update:
+                update(options.update, finished)
+    finally:
+        print("\n## Verdicts", *summary, sep="\n")
+    if failed:
+        raise SystemExit(f"\nThese failed, and their figures were not written: {' '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -28,6 +28,10 @@ def threads_set(threads: int) -> Iterator[None]:
     yield
 
 
+def autocast() -> Any:
+    return torch.autocast("cpu", torch.bfloat16)
+
+
 def module(network: Network) -> torch.nn.Sequential:
     layers: list[torch.nn.Module] = []
     for W, b, activation in zip(network.weights, network.biases, network.activations, strict=True):
@@ -47,10 +51,12 @@ def trainer(
     rate: float,
     batch: int,
     threads: int,
+    bfloat16: bool = False,
 ) -> Contender:
-    batches = list(
-        zip(torch.from_numpy(X).split(batch), torch.from_numpy(Y).split(batch), strict=True)
-    )
+    """With `bfloat16` it runs under autocast, on inputs that were rounded beforehand."""
+    inputs = torch.from_numpy(X).bfloat16() if bfloat16 else torch.from_numpy(X)
+    batches = list(zip(inputs.split(batch), torch.from_numpy(Y).split(batch), strict=True))
+    precision = autocast() if bfloat16 else nullcontext()
 
     def run(epochs: int) -> Any:
         model = module(network)
@@ -58,9 +64,9 @@ def trainer(
         for _ in range(epochs):
             for x, y in batches:
                 optimiser.zero_grad()
-                (
-                    torch.nn.functional.mse_loss(model(x), y, reduction="sum") / (2 * len(x))
-                ).backward()
+                with precision:
+                    loss = torch.nn.functional.mse_loss(model(x), y, reduction="sum")
+                (loss / (2 * len(x))).backward()
                 optimiser.step()
         arrays = [parameter.detach().numpy() for parameter in model.parameters()]
         return [W.T for W in arrays[::2]], arrays[1::2]
@@ -77,3 +83,15 @@ def predictor(network: Network, X: np.ndarray, threads: int) -> Contender:
             yield
 
     return repeated(lambda: model(torch.from_numpy(X)).numpy(), context)
+
+
+def bfloat16_predictor(network: Network, X: np.ndarray, threads: int) -> Contender:
+    """The inputs are rounded beforehand, and autocast stays open to keep its rounded weights."""
+    model, inputs = module(network), torch.from_numpy(X).bfloat16()
+
+    @contextmanager
+    def context() -> Iterator[None]:
+        with threads_set(threads), torch.no_grad(), autocast():
+            yield
+
+    return repeated(lambda: model(inputs).float().numpy(), context)

@@ -1,9 +1,10 @@
-"""mlpcore as a contender, and the comparison of trained weights."""
+"""What the suites share: mlpcore as a contender, checks of answers, summaries and a table."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from harness import THREADS, Contender, Report, geometric_mean, is_narrow, require_agreement, times
 from mlpcore import Network, Stop, _core, loss_and_gradient, train
@@ -90,13 +91,23 @@ def summarise(
             f"{work}, {kind}", figure, str(goal), ratio >= goal.ratio or share >= goal.share
         )
     worst = min(report.speedups, key=report.speedups.__getitem__)
-    least = report.speedups[worst]
-    report.target(
-        f"{work}, least lead over any peer", f"{times(least)} on {worst}", "1×", least >= 1
-    )
+    report.at_least(f"{work}, least lead over any peer ({worst})", report.speedups[worst], 1)
 
 
 def check_float64_cost(report: Report, costs: list[float]) -> None:
-    report.target(
-        "float64's time over float32's, at worst", times(max(costs)), "2.2×", max(costs) <= 2.2
-    )
+    report.at_most("float64's time over float32's, at worst", max(costs), 2.2)
+
+
+def made_up_table(
+    rows: int, numbers: int, categories: int, seed: int
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """A noisy curve of four numbers, plus an effect of each column of 3 to 300 categories."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(numbers, rows))
+    y = np.sin(2 * x[0]) + x[1] * x[2] / 2 + x[3] / 2 + rng.normal(size=rows) / 2
+    columns = {f"x{place}": values for place, values in enumerate(x)}
+    for place, count in enumerate(np.geomspace(3, 300, categories).astype(int)):
+        codes = rng.integers(count, size=rows)
+        y += rng.normal(size=count)[codes] / 2
+        columns[f"c{place}"] = pd.Categorical.from_codes(codes, [f"k{n}" for n in range(count)])
+    return pd.DataFrame(columns), y

@@ -26,7 +26,6 @@ from harness import (
     repeated,
     row_count,
     times,
-    verdict,
 )
 from suites.common import OURS
 
@@ -40,23 +39,20 @@ SETTINGS = {
 }
 
 
-def compare(
+def race_and_report(
+    report: Report,
     row: Callable[..., None],
     name: str,
     ours: Callable[[], Any],
     theirs: Callable[[], Any],
-    target: float = 2,
+    wanted: float | None = None,
 ) -> None:
     contenders = {("peer", n): repeated(theirs, blas_threads(n)) for n in THREADS}
     best = by_library(race({(OURS, 0): repeated(ours), **contenders}, rounds=2))
     ratio = best["peer"] / best[OURS]
-    row(
-        name,
-        duration(best[OURS]),
-        duration(best["peer"]),
-        times(ratio),
-        verdict(f"{target}×", ratio >= target) if target else "",
-    )
+    row(name, duration(best[OURS]), duration(best["peer"]), times(ratio))
+    if wanted:
+        report.at_least(name, ratio, wanted)
 
 
 def make_data(kind: str, rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -76,7 +72,7 @@ def make_data(kind: str, rows: int) -> tuple[np.ndarray, np.ndarray]:
     return ((X - X.mean(axis=0)) / X.std(axis=0)).astype("float32"), y
 
 
-def fit_and_predict(row: Callable[..., None], kind: str) -> list[str]:
+def fit_and_predict(compare: Callable[..., None], kind: str) -> list[str]:
     X, y = make_data(kind, 1_010_000)
     frame, scores = pd.DataFrame(X).add_prefix("x"), []
     for form, table in (("array", X), ("frame", frame)):
@@ -88,7 +84,6 @@ def fit_and_predict(row: Callable[..., None], kind: str) -> list[str]:
                 for library in (mlpcore, neural_network)
             ]
             compare(
-                row,
                 f"{kind} `fit`, {form}, {row_count(rows)}",
                 *(partial(m.fit, table[:rows], y[:rows]) for m in models),
                 8,
@@ -98,21 +93,20 @@ def fit_and_predict(row: Callable[..., None], kind: str) -> list[str]:
             scores.append(f"{ours:.3f} against {theirs:.3f}")
         for rows in (1, 1000, 1_000_000):
             compare(
-                row,
                 f"{kind} `predict`, {form}, {row_count(rows)}",
                 *(partial(m.predict, table[:rows]) for m in models),
                 20 if (form, rows) == ("array", 1) else 2,
             )
         for rows in (1, 2000):
             compare(
-                row,
                 f"{kind} `partial_fit`, {form}, {row_count(rows)}",
                 *(partial(m.partial_fit, table[:rows], y[:rows]) for m in models),
+                15 if (form, rows) == ("array", 1) else 2,
             )
     return scores
 
 
-def files_and_commands(row: Callable[..., None], folder: Path) -> None:
+def files_and_commands(compare: Callable[..., None], folder: Path) -> None:
     X, y = make_data("MLPRegressor", 100_000)
     frame = pd.DataFrame(X).add_prefix("x")
     path = folder / "model.safetensors"
@@ -122,18 +116,14 @@ def files_and_commands(row: Callable[..., None], folder: Path) -> None:
         for library in (mlpcore, neural_network)
     )
     compare(
-        row,
         "`save` (flushed to disk) against pickle (not)",
         partial(mlpcore.save, ours, path),
         lambda: pickled.write_bytes(pickle.dumps(theirs)),
-        0,
     )
     compare(
-        row,
         "`load` against pickle",
         partial(mlpcore.load, path),
         lambda: pickle.loads(pickled.read_bytes()),
-        0,
     )
     assert np.array_equal(mlpcore.load(path).predict(X), ours.predict(X))
 
@@ -156,20 +146,21 @@ def files_and_commands(row: Callable[..., None], folder: Path) -> None:
     for command, script in scripts.items():
         name = f"`mlpcore {command.split()[0]}`, 100,000 rows, against a script"
         compare(
-            row,
             name,
             partial(python, [sys.executable, "-m", "mlpcore", *command.split()]),
             partial(python, [sys.executable, "-c", read + script]),
-            0,
         )
 
 
 def run(report: Report, options: Namespace) -> None:
     with (
-        report.table("Call", "mlpcore", "scikit-learn", "Speed-up", "Target") as row,
+        report.table("Call", "mlpcore", "scikit-learn", "Speed-up") as row,
         tempfile.TemporaryDirectory() as folder,
     ):
-        scores = {kind: fit_and_predict(row, kind) for kind in ("MLPClassifier", "MLPRegressor")}
-        files_and_commands(row, Path(folder))
+        compare = partial(race_and_report, report, row)
+        scores = {
+            kind: fit_and_predict(compare, kind) for kind in ("MLPClassifier", "MLPRegressor")
+        }
+        files_and_commands(compare, Path(folder))
     for kind, pairs in scores.items():
-        report.say(f"{kind}'s test scores after those fits: {'; '.join(pairs)}.")
+        report.say(f"- {kind}'s test scores after those fits: {'; '.join(pairs)}.")

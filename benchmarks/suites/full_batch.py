@@ -1,6 +1,7 @@
 """One full-batch iteration: sigmoid, squared loss, fixed step."""
 
 from argparse import Namespace
+from collections.abc import Collection
 
 from harness import (
     THREADS,
@@ -45,7 +46,9 @@ RATE = 0.1
 GOALS = {"avx512": (Goal(7), Goal(1.5, 0.9)), "avx2": (Goal(4), Goal(share=0.85))}
 
 
-def measure(sizes: list[int], rows: int, dtype: str) -> dict[tuple[str, int], float]:
+def measure(
+    sizes: list[int], rows: int, dtype: str, peers: Collection[str]
+) -> dict[tuple[str, int], float]:
     network, (X, Y) = Network(sizes, output="sigmoid", dtype=dtype), random_data(sizes, rows, dtype)
     contenders = our_trainers(network, X, Y, step=Fixed(RATE))
     for threads in THREADS:
@@ -56,8 +59,15 @@ def measure(sizes: list[int], rows: int, dtype: str) -> dict[tuple[str, int], fl
     contenders["JAX", 0] = with_jax.trainer(network, X, Y, "steepest", RATE, rows)
     if with_fann.suits(network, rows):
         contenders["FANN", 1] = with_fann.trainer(network, X, Y, RATE)
+    contenders = {key: each for key, each in contenders.items() if key[0] in (OURS, *peers)}
     require_equal_progress(contenders, network, X, Y)
     return race(contenders, rounds=2)
+
+
+def worth_racing_in_float64(best: dict[str, float]) -> list[str]:
+    """Only the fastest is reported, and it is not one that was three times behind in float32."""
+    able = [name for name in PEERS if name != "FANN"]
+    return [name for name in able if best[name] < 3 * min(map(best.__getitem__, able))]
 
 
 def run(report: Report, options: Namespace) -> None:
@@ -75,11 +85,11 @@ def run(report: Report, options: Namespace) -> None:
     )
     with report.table(*headings) as row:
         for sizes, rows in SHAPES + drawn_shapes(options.seed):
-            seconds = measure(sizes, rows, "float32")
+            seconds = measure(sizes, rows, "float32", PEERS)
             best = by_library(seconds)
             ratio = fastest_peer(best)[1]
             share = peak_share(sizes, rows, best[OURS], "float32", True)
-            double = by_library(measure(sizes, rows, "float64"))
+            double = by_library(measure(sizes, rows, "float64", worth_racing_in_float64(best)))
             leads.append(Lead(sizes, ratio, share))
             costs.append(double[OURS] / best[OURS])
             row(

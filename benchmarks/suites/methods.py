@@ -17,7 +17,6 @@ from harness import (
     repeated,
     shape_name,
     times,
-    verdict,
 )
 from mlpcore import Adaptive, Fixed, Network, Parabolic, Stop, Wolfe
 from peers import with_numpy, with_torch
@@ -40,7 +39,8 @@ SHAPES = [([13, 11, 3], 300), ([30, 50, 20, 5], 30_000)]
 class Case:
     """One problem, with the time of a plain iteration on it as the unit of cost."""
 
-    def __init__(self, sizes: list[int], rows: int) -> None:
+    def __init__(self, report: Report, sizes: list[int], rows: int) -> None:
+        self.report = report
         self.network = Network(sizes, output="sigmoid")
         X, noise = random_data(sizes, rows, "float64")
         same_sign = X[:, : sizes[-1]] * X[:, 1 : sizes[-1] + 1] > 0
@@ -74,7 +74,8 @@ class Case:
         seconds, outcome = min(race(contenders, rounds=2).values()), ""
         if isinstance(step, Parabolic):
             passes = (seconds - self.gradient) / self.forward
-            outcome = f"a gradient and {passes:.1f} forward passes; {verdict('2.5', passes <= 2.5)}"
+            outcome = f"a gradient and {passes:.1f} forward passes"
+            self.report.at_most(f"Parabolic's forward passes, {self.rows:,} rows", passes, 2.5)
         elif direction == "lbfgs":
             outcome = f"{self._evaluations(direction):.2f} evaluations"
         return seconds, "", outcome
@@ -95,10 +96,10 @@ def _against(peer: str, best: dict[str, float]) -> tuple[float, str, str]:
 
 
 def run(report: Report, options: Namespace) -> None:
-    headings = ("Layers", "Rows", "Call", "Time", "In gradients", "Peer", "Speed-up or target")
+    headings = ("Layers", "Rows", "Call", "Time", "In gradients", "Peer", "Speed-up or cost")
     with report.table(*headings) as row:
         for sizes, rows in SHAPES:
-            case = Case(sizes, rows)
+            case = Case(report, sizes, rows)
             calls = {"`loss_and_gradient`": case.one_gradient}
             for direction, step in METHODS:
                 name = f"{direction}, {step.name}" if step else direction

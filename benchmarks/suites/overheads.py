@@ -1,5 +1,6 @@
 """Small calls, awkward numbers, busy cores, importing and Ctrl-C."""
 
+import json
 import os
 import signal
 import subprocess
@@ -17,17 +18,14 @@ import numpy as np
 import mlpcore
 from harness import (
     Report,
-    by_library,
     duration,
     race,
     random_data,
     repeated,
-    require_agreement,
     shape_name,
     times,
-    verdict,
 )
-from mlpcore import Fixed, Network, Stop, reference
+from mlpcore import Fixed, Network, Stop
 from peers import with_numpy
 from suites.common import OURS, our_trainers
 
@@ -46,27 +44,22 @@ def xor_call(row: Callable[..., None]) -> None:
     row(
         "`train` on XOR for 10 iterations, the whole call",
         f"{duration(best[OURS])}, or {ratio:.2f} NumPy iterations",
-        verdict("2", ratio <= 2),
+        "2 NumPy iterations",
+        ratio <= 2,
     )
 
 
 def pure_python(row: Callable[..., None]) -> None:
-    X, Y = (array.astype("float32") for array in mlpcore.datasets.bundled("digits"))
-    network = Network([64, 32, 10], output="sigmoid", dtype="float32")
-    lists = reference.Network.like(network), X.tolist(), Y.tolist()
-    calls = {
-        OURS: repeated(lambda: mlpcore.loss_and_gradient(network, X, Y)[0]),
-        "Python": repeated(lambda: lists[0].loss_and_gradient(*lists[1:])[0]),
-    }
-    require_agreement(calls, 1)
-    best = by_library(
-        race({**our_trainers(network, X, Y, step=Fixed(0.1)), ("Python", 1): calls["Python"]})
-    )
-    ratio = best["Python"] / best[OURS]
+    """It is the command's own figure, and the command checks that the losses agree."""
+    command = [sys.executable, "-m", "mlpcore", "bench", "--threads", "2", "--json"]
+    found = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    ratio = {run["implementation"]: run["ratio_to_mlpcore"] for run in found["runs"]}["pure Python"]
     row(
-        "An iteration on digits, 64-32-10, against pure Python",
-        f"{times(ratio)} faster",
-        verdict("1,000×", ratio >= 1000),
+        f"`mlpcore bench`: an iteration on digits, 64-32-10, in {found['precision']} on "
+        f"{found['threads']} threads, against pure Python on one",
+        f"{times(ratio)} as fast",
+        "1,000×",
+        ratio >= 1000,
     )
 
 
@@ -87,7 +80,8 @@ def awkward_numbers(row: Callable[..., None]) -> None:
         row(
             name,
             f"{times(best[name] / best['Usual'])} the usual time",
-            verdict("1.2×", best[name] <= 1.2 * best["Usual"]),
+            "1.2×",
+            best[name] <= 1.2 * best["Usual"],
         )
 
 
@@ -112,7 +106,8 @@ def two_threads(row: Callable[..., None], busy: bool) -> None:
                 f"Two threads on {shape_name(sizes)}, {rows:,} rows"
                 + (", both cores busy" if busy else ""),
                 f"{times(gain)} one thread",
-                verdict(f"{least}×", gain >= least),
+                f"{least}×",
+                gain >= least,
             )
 
 
@@ -126,7 +121,8 @@ def few_rows(row: Callable[..., None]) -> None:
     row(
         f"Two threads on {shape_name(sizes)}, {rows} rows",
         f"{times(gain)} one thread",
-        verdict("0.97×", gain >= 0.97),
+        "0.97×",
+        gain >= 0.97,
     )
 
 
@@ -136,14 +132,14 @@ def importing(row: Callable[..., None]) -> None:
         "import mlpcore; print(time.perf_counter() - start)"
     )
     seconds = min(float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(7))
-    row("`import mlpcore`, after NumPy", duration(seconds), verdict("30 ms", seconds < 0.03))
+    row("`import mlpcore`, after NumPy", duration(seconds), "30 ms", seconds < 0.03)
 
 
 def ctrl_c(row: Callable[..., None]) -> None:
     def delay(sizes: list[int], **settings: Any) -> float:
         network, (X, Y), sent = Network(sizes), random_data(sizes, 20_000, "float64"), []
         threading.Timer(
-            3, lambda: (sent.append(time.perf_counter()), os.kill(os.getpid(), signal.SIGINT))
+            2, lambda: (sent.append(time.perf_counter()), os.kill(os.getpid(), signal.SIGINT))
         ).start()
         try:
             mlpcore.train(network, X, Y, stop=Stop(gradient=None, iterations=None), **settings)
@@ -154,13 +150,16 @@ def ctrl_c(row: Callable[..., None]) -> None:
     # A background job starts with it ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     worst = max(delay([1000, 4000, 4000, 1]), delay([50, 100, 1], direction="lm"))
-    row(
-        "Ctrl-C inside an iteration of many seconds", duration(worst), verdict("0.5 s", worst < 0.5)
-    )
+    row("Ctrl-C inside an iteration of many seconds", duration(worst), "0.5 s", worst < 0.5)
 
 
 def run(report: Report, options: Namespace) -> None:
-    with report.table("Case", "Result", "Target") as row:
+    with report.table("Case", "Result") as add:
+
+        def row(name: str, figure: str, wanted: str, met: bool) -> None:
+            add(name, figure)
+            report.target(name, figure, wanted, met)
+
         for case in (
             xor_call,
             pure_python,

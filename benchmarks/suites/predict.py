@@ -75,8 +75,7 @@ def run(report: Report, options: Namespace) -> None:
                 leads.append(Lead(sizes, ratio, share))
             else:
                 wanted = 8 if is_narrow(sizes) else 1.2
-                name = f"One row of {shape_name(sizes)}"
-                report.target(name, times(ratio), f"{wanted}×", ratio >= wanted)
+                report.at_least(f"One row of {shape_name(sizes)}", ratio, wanted)
             costs.append(min(measure(sizes, rows, "float64", False).values()) / best[OURS])
             row(
                 shape_name(sizes),

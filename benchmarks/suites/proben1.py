@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from harness import Report, duration, timed, verdict
+from harness import Report, duration, timed
 from mlpcore import Network, Rprop, Stop, train
 
 RUNS = 60
@@ -57,7 +57,9 @@ def run(report: Report, options: Namespace) -> None:
                 entry.problem,
                 f"{entry.test_sqerr_mean} ± {entry.test_sqerr_sd}",
                 f"{np.mean(errors):.2f} ± {np.std(errors):.2f}",
-                "yes" if met[-1] else "**no**",
+                "yes" if met[-1] else "no",
                 duration(seconds),
             )
-    report.say(f"{sum(met)} of {len(met)} problems (target: {verdict('10', sum(met) >= 10)}).")
+    count = f"{sum(met)} of {len(met)}"
+    report.say(f"On {count} problems the error is at most one deviation above the published one.")
+    report.target("PROBEN1 problems matched", count, "10", sum(met) >= 10)

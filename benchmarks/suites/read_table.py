@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from harness import Report, duration, race, repeated, require_agreement, times, verdict
+from harness import Report, duration, race, repeated, require_agreement, times
 from mlpcore.tables import read_table
 
 
@@ -34,9 +34,7 @@ def read_with_pyarrow(path: Path) -> pd.DataFrame:
 def run(report: Report, options: Namespace) -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
-        report.table(
-            "A million rows of 20", "`read_table`", "PyArrow alone", "Time", "Target"
-        ) as row,
+        report.table("A million rows of 20", "`read_table`", "PyArrow alone", "Ratio") as row,
     ):
         path = Path(folder) / "table.csv"
         for name in ("decimals", "mixed columns"):
@@ -47,10 +45,5 @@ def run(report: Report, options: Namespace) -> None:
             }
             require_agreement(readers, 1, lambda frame: frame["x1"], tolerance=0)
             ours, alone = race(readers).values()
-            row(
-                name,
-                duration(ours),
-                duration(alone),
-                times(ours / alone),
-                verdict("2×", ours <= 2 * alone),
-            )
+            row(name, duration(ours), duration(alone), times(ours / alone))
+            report.at_most(f"`read_table` over PyArrow's time, {name}", ours / alone, 2)

@@ -13,7 +13,7 @@ from unittest.mock import patch
 import numpy as np
 
 import mlpcore
-from harness import Report, duration, times, verdict
+from harness import Report, duration, times
 
 NETWORK = mlpcore.Network([16, 64, 32, 1], "tanh", dtype="float32")
 
@@ -56,18 +56,11 @@ def memmaps(report: Report) -> None:
                         [sys.executable, "-c", _ON_MEMMAP, file.name, str(rows), json.dumps(batch)]
                     ).split(),
                 )
-                growth = (
-                    ""
-                    if before is None
-                    else f"{times(seconds / before)}; {verdict('11×', seconds <= 11 * before)}"
-                )
-                row(
-                    f"batches of {batch}" if batch else "full batch",
-                    f"{rows:,}",
-                    duration(seconds),
-                    f"{memory:.0f} MB",
-                    growth,
-                )
+                name = f"batches of {batch}" if batch else "full batch"
+                growth = times(seconds / before) if before else ""
+                row(name, f"{rows:,}", duration(seconds), f"{memory:.0f} MB", growth)
+                if before:
+                    report.at_most(f"Growth in time to {rows:,} rows, {name}", seconds / before, 11)
                 before = seconds
 
 
@@ -116,10 +109,10 @@ def cluster(report: Report) -> None:
     np.testing.assert_allclose(remote_loss, local_loss, rtol=1e-4)
     report.say(
         "On two single-thread Dask workers and 5 million rows in 8 chunks, an iteration takes "
-        f"{duration(remote)}, {times(remote / local)} the "
-        f"local two-thread time (target: {verdict('1.3×', remote <= 1.3 * local)}). With 8 tiny "
+        f"{duration(remote)}, {times(remote / local)} the local two-thread time. With 8 tiny "
         f"chunks it takes {duration(overhead)}."
     )
+    report.at_most("Dask over the local time", remote / local, 1.3)
 
 
 def run(report: Report, options: Namespace) -> None:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from mlpcore.estimators import MLPClassifier, MLPRegressor
 
 _INPUT_CELLS = 2**21  # encoded at a time, for all the networks to read
+_FEW_OUTPUTS = 256  # up to here, NumPy's calls for each network cost more than their arithmetic
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +89,10 @@ class Predictor:
         """Every term of the output, as a network and its factor."""
         members = list(zip(self.networks, self.shares, strict=True))
         return members if self.trend is None else [*members, (self.trend, 1.0)]
+
+    @cached_property
+    def _factors(self) -> Array:
+        return np.array([share for _, share in self.members])[:, None, None]
 
     @cached_property
     def _float64_members(self) -> list[tuple[Network, float]]:
@@ -260,7 +265,12 @@ class Predictor:
         if not is_sparse(table):
             workers = thread_count(threads, 8 * math.prod(inputs.shape))
             inputs = inputs.to_array(first.dtype == np.float32, workers)
-        total = np.zeros((table.shape[0], self.target.outputs))
+        shape = table.shape[0], self.target.outputs
+        if math.prod(shape) <= _FEW_OUTPUTS:
+            terms = np.array([network.predict(inputs, threads) for network, _ in members], float)
+            # Unlike `sum`, this adds in the same order as the loop below, so to the same bits.
+            return np.asarray(np.add.accumulate(terms * self._factors)[-1])
+        total = np.zeros(shape)
         for network, share in members:
             total += np.multiply(network.predict(inputs, threads), share, dtype=np.float64)
         return total

@@ -136,3 +136,9 @@ def test_a_quantile_on_a_trend():
     X, y = shop(1500, 0)
     model = MLPRegressor(loss=Quantile(0.9), random_state=0).fit(X[:1000], y[:1000])
     assert (y[1000:] < model.predict(X[1000:])).mean() == pytest.approx(0.9, abs=0.06)
+
+
+def test_a_row_has_the_same_bits_alone_and_among_many(model):
+    X, _ = shop(300, 1)
+    alone = [model.predict(X[place : place + 1])[0] for place in range(20)]
+    assert alone == model.predict(X)[:20].tolist()

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -105,3 +106,23 @@ def test_codes_too_long_for_int64():
         [0],
         [1],
     ]
+
+
+@pytest.mark.parametrize("library", [lambda frame: frame, pl.from_pandas, pa.Table.from_pandas])
+@pytest.mark.parametrize("kept", [["id", "x"], ["id", "x", "count", "town", "ok", "nothing"]])
+def test_a_row_alone_is_read_as_it_is_among_others(library, kept):
+    frame = pd.DataFrame(
+        {
+            "id": [2**60, 2**60 + 1, 2**60 + 2],  # the same number, as floats
+            "x": [0.5, np.nan, -999],
+            "count": pd.array([1, None, 3], "Int64"),
+            "town": ["Ely", None, "Rye "],
+            "ok": [True, False, True],
+            "nothing": np.nan,
+        }
+    )[kept]
+    schema = replace(fit_schema(frame.astype({"id": "category"})), missing=("-999",))
+    given = frame.assign(nothing=1.0).iloc[:, ::-1]
+    rows = [schema.table(library(given[place : place + 1])) for place in range(3)]
+    assert_array_equal(np.vstack(rows), schema.table(frame))
+    assert [row[0, 0] for row in rows] == [0, 1, 2]

@@ -52,6 +52,15 @@ class Column:
                 "reads a file's numbers and dates as the commands do"
             ) from None
 
+    def read_cell(self, cell: Any, marks: Collection[str] = ()) -> float:
+        """As `read`, but with no array for the usual cells: a number, or a known category."""
+        if not self.empty:
+            if self.kind == "number" and (isinstance(cell, float) or type(cell) is int):
+                return float(cell)
+            if type(cell) is str and cell in self.spellings:
+                return self.spellings[cell]
+        return float(self.read(np.fromiter([cell], object, 1), marks)[0])
+
     def codes(self, values: list[Any], marks: Collection[str] = ()) -> list[float]:
         """Each value's place among the categories, or −1 if it has none, or NaN if it is a gap."""
         known = self.spellings

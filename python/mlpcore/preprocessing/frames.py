@@ -117,6 +117,23 @@ def numeric_frame(X: Any, names: list[str] | None) -> Array | None:
     return array if array.dtype.kind in "fiu" else None
 
 
+def single_row(X: Any) -> tuple[list[Any], Sequence[Any]] | None:
+    """The labels and cells of a frame of one row, sooner than Narwhals could wrap it."""
+    X = X.to_native() if hasattr(type(X), "to_native") else X
+    library = type(X).__module__.partition(".")[0]
+    if library not in ("pandas", "polars", "pyarrow") or not is_frame(X):
+        return None
+    if not hasattr(type(X), "shape") or X.shape[0] != 1:  # a lazy frame has no shape
+        return None
+    if library == "pyarrow":
+        return X.column_names, [cells[0].as_py() for cells in X.columns]
+    if library == "polars":
+        return X.columns, X.row(0)
+    row = X.iloc[0]
+    # Where pandas finds a common type, it may have rounded a long integer to a float.
+    return X.columns.tolist(), (row if row.dtype == object else X.to_numpy(object)[0]).tolist()
+
+
 def _eager(X: Any) -> Any:
     import narwhals.stable.v2 as nw
     from narwhals.exceptions import DuplicateError

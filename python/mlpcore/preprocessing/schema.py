@@ -69,6 +69,8 @@ class Schema:
         table: Any = None
         if self.takes_numbers_as_given and frames.is_frame(X):
             table = frames.numeric_frame(X, None if self.numbered else self.names)
+        if table is None and (row := self._single_row(X, owner)) is not None:
+            return self._read_row(row)
         if table is None:
             table = X = frames.as_table(X, self.names if self.named else ())
             if not (self.takes_numbers_as_given and _is_numeric_matrix(X)):
@@ -80,14 +82,12 @@ class Schema:
 
     def find(self, X: Any, owner: str = "the model") -> list[cells.Cells]:
         """The cells of each column, from what `frames.as_table` gave."""
+        if (row := self._single_row(X, owner)) is not None:
+            return list(np.fromiter(row, object, len(row))[:, None])
         if (labels := frames.labels(X)) is None:
             self._require_shape(X.shape, owner)
             return list((X.toarray() if is_sparse(X) else X).T)
-        places = self._places(labels, owner)
-        if frames.is_frame(X) and len(X) == 1 and "date" not in self.kinds:
-            row = np.fromiter(X.row(0), object, len(labels))  # far faster than column by column
-            return list(row[places, None])
-        return [frames.column(X, labels[place]) for place in places]
+        return [frames.column(X, labels[place]) for place in self._places(labels, owner)]
 
     def warn_of_unknown(self, table: Array) -> None:
         """Where most of a column's cells are unknown, it is probably spelt in another way."""
@@ -121,6 +121,22 @@ class Schema:
         raise ValueError(
             f"X has {value} at row {row} of column {self.names[column]!r}, {advice}"
         ) from None
+
+    def _single_row(self, X: Any, owner: str) -> list[Any] | None:
+        """A frame's only row, in the columns' order. That is far faster than column by column."""
+        if "date" in self.kinds or (found := frames.single_row(X)) is None:
+            return None
+        labels, row = found
+        return [row[place] for place in self._places(labels, owner)]
+
+    def _read_row(self, row: list[Any]) -> Array:
+        values = []
+        for column, cell in zip(self.columns, row, strict=True):
+            value = column.read_cell(cell, self.marks(column))
+            values.append(
+                np.nan if value in self.missing_numbers and column.kind == "number" else value
+            )
+        return np.array([values], np.float64)
 
     def _read(self, found: list[cells.Cells]) -> Array:
         shapes = {(each.places if isinstance(each, cells.Coded) else each).shape for each in found}

@@ -22,7 +22,7 @@ def test_the_automatic_solver_goes_by_size_and_loss(rng):
     assert (small.solver_, small.validation_loss_curve_) == ("lm", None)
     assert small.alpha_ > 0
     for model in (
-        MLPClassifier(10).fit(X[:100], y[:100] > 1),
+        MLPClassifier(10).fit(X[:40], y[:40] > 1),
         MLPClassifier(10, solver="auto", early_stopping=False).fit(X, y > 1),
     ):
         assert (model.solver_, model.validation_loss_curve_) == ("lbfgs", None)

@@ -82,7 +82,18 @@ def test_following_alone_changes_no_prediction(settings, rng):
     assert_allclose(model.predict(X), before[1], rtol=1e-4)
 
 
-@pytest.mark.parametrize("settings", KINDS)
+@pytest.mark.parametrize("place", [0, 2])
+def test_one_wild_cell_does_not_set_the_scale(place, rng):
+    X = rng.normal(size=(3200, 2))
+    rows = np.column_stack([X, X[:, 0] - X[:, 1]])
+    rows[2500, place] = 99999
+    model = MLPRegressor(random_state=0)
+    for batch in rows.reshape(-1, 32, 3):
+        model.partial_fit(batch[:, :2], batch[:, 2])
+    assert model.score(X, X[:, 0] - X[:, 1]) > 0.8
+
+
+@pytest.mark.parametrize("settings", [*KINDS, {"hidden_layer_sizes": 10}])
 @pytest.mark.parametrize("constant", [0, 7])
 def test_a_constant_target_and_column_may_begin_to_vary(settings, constant, rng):
     X = rng.normal(size=(100, 2))

@@ -28,6 +28,7 @@ from mlpcore.stopping import Reason, Stop
 # Rates, penalties and patience were chosen on twelve public tables and on made-up ones.
 _ADAM = ((3e-3, 200), (6e-4, 100))  # each round's rate and most epochs
 _LBFGS_ROUND = 1000  # iterations between changes of the penalty
+_NOISELESS = 5e-3  # below this held-out loss, a pause in its fall is seldom the end
 _LBFGS_ITERATIONS = 6000
 _LBFGS_WORK = 5e10  # weights × rows × iterations: a few seconds
 
@@ -71,7 +72,15 @@ class Rounds:
         while affordable >= 50:
             before, count = self._best.held_out_loss, min(affordable, _LBFGS_ROUND)
             alpha = self._settings.alpha_or(0.5 if classifies else min(0.3, 2 * before))
-            self._run(start, "lbfgs", None, None, alpha, count, 150)
+            self._run(
+                start,
+                "lbfgs",
+                None,
+                None,
+                alpha,
+                count,
+                150 if classifies or before > _NOISELESS else count,
+            )
             affordable = affordable - count if self._best.held_out_loss < 0.95 * before else 0
         return self._outcome()
 

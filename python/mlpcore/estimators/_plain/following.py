@@ -18,12 +18,17 @@ from mlpcore.estimators._plain.moments import Moments
 from mlpcore.estimators._plain.moving import Move
 from mlpcore.estimators._plain.new_inputs import text_columns, with_new_inputs
 from mlpcore.estimators._plain.settings import PlainSettings
+from mlpcore.estimators._plain.start import same_constant_afresh
+from mlpcore.network import Network
 from mlpcore.predictor import Predictor
 from mlpcore.preprocessing import Encoding, FeatureKind, Schema, Target
 from mlpcore.preprocessing.scaling import Extent, finite_extent, largest_sizes
 from mlpcore.result import State
 
 _SLACK = 1.5  # how far a scale, or a centre in deviations, may be off before it is moved
+_CONSTANT = 1e-8  # of its new scale: a model whose outputs span less predicts a constant
+# Until then a stream's scaling is a guess, and its first weights are kept to suit the next one.
+_ROWS_TO_LEARN_ANYTHING = 10
 _ASSUMED_ROWS = 1000  # that the scaling of a fitted or loaded model counts for
 _WIDE = 1000  # from here, columns that are not centred are taken to have been sparse
 
@@ -63,7 +68,12 @@ def opening(
 
 
 def followed(
-    model: Predictor, memory: Memory, schema: Schema, sample: Sample, settings: PlainSettings
+    model: Predictor,
+    memory: Memory,
+    schema: Schema,
+    sample: Sample,
+    settings: PlainSettings,
+    seed: int,
 ) -> tuple[Predictor, Memory]:
     """`sample` was read by `schema`, which may know more categories than the model's own."""
     old, table, target = model.encoding, sample.table, model.target
@@ -72,7 +82,7 @@ def followed(
     if not (is_sparse(table) or (old.columns > _WIDE and old.keeps_zeros)):
         extent = finite_extent(schema, table)
         seen = memory.inputs or _assumed_inputs(model)
-        seen = seen.joined(Moments.of(table, extent, sample.weights))
+        seen = seen.including(table, extent, sample.weights)
         memory = memory._replace(inputs=seen)
         if not model.report["default_model_"]:
             scaled = _rescaled(old, schema, seen, seen.expected_deviation, rescales)
@@ -82,26 +92,38 @@ def followed(
     if target.classes is None and settings.standardize:
         target.encode(sample.y[:1])  # which checks its shape
         seen = memory.targets or _assumed_targets(model)
-        seen = seen.joined(Moments.of(sample.y, Extent.of(sample.y), sample.weights))
+        seen = seen.including(sample.y, Extent.of(sample.y), sample.weights)
         memory, target = memory._replace(targets=seen), _retargeted(target, seen, settings.loss)
     if encoding is old and target is model.target:
         return model if schema is model.schema else replace(model, schema=schema), memory
 
+    added = len(encoding.source) - len(old.source)
     move = Move(
         np.divide(old.scale, scaled.scale, out=np.zeros(len(old.scale)), where=scaled.scale > 0),
         (scaled.center - old.center) * old.scale,
         model.target.scale / target.scale,
         (model.target.center - target.center) / target.scale,
-        len(encoding.source) - len(old.source),
+        added,
     )
+    networks, trend, memory = _moved(model, memory, move, rescales, seed)
+    parts: dict[str, Any] = {"networks": networks, "target": target, "trend": trend}
+    return replace(model, schema=schema, encoding=encoding, intervals=None, **parts), memory
+
+
+def _moved(
+    model: Predictor, memory: Memory, move: Move, rescales: bool, seed: int
+) -> tuple[tuple[Network, ...], Network | None, Memory]:
+    untaught = memory.began_as_stream and model.report["t_"] < _ROWS_TO_LEARN_ANYTHING
+    if untaught:
+        move = Move.widening(len(move.stretch), len(move.gain), move.added)
     networks = tuple(map(move.network, model.networks))
+    if rescales and networks[0].output == "identity" and move.gain.max() < _CONSTANT:
+        # Training on a constant target may have left every unit alike.
+        fresh = same_constant_afresh(networks[0], seed)
+        return (fresh,), None, memory._replace(states=(), began_as_stream=True)
     trend = model.trend and move._replace(offset=0 * move.offset).network(model.trend)
     states = [state for state in map(move.state, memory.states, networks) if state]
-    parts: dict[str, Any] = {"networks": networks, "target": target, "trend": trend}
-    return (
-        replace(model, schema=schema, encoding=encoding, intervals=None, **parts),
-        memory._replace(states=states if len(states) == len(networks) else ()),
-    )
+    return networks, trend, memory._replace(states=states if len(states) == len(networks) else ())
 
 
 def _rescaled(

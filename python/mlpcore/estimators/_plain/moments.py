@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,10 @@ from mlpcore._base.arrays import Array, pieces
 from mlpcore.preprocessing.scaling import Extent, mean_and_deviation
 
 _ROWS_FOR_STEP = 100
+# In deviations. A lone cell between these is taken for a fault, and counts as if at the first.
+# One beyond the second would overflow the training unless the scale followed it.
+_OUTLYING = 30, 1e6
+_ROWS_TO_TELL_OUTLIERS = 100
 # A stream's first rows may show a sliver of a column's range. Weights that suit that sliver become
 # far too steep for the whole, so a young stream's deviations are taken to be larger than they look.
 _HALVING_ROWS = 100  # of that allowance
@@ -47,6 +51,25 @@ class Moments:
         return cls(
             count, mean, deviation, mean - deviation, mean + deviation, deviation, mean, mean
         )
+
+    def including(self, table: Array, extent: Extent, weights: Array | None) -> Moments:
+        """Two outlying cells in a row are a change of level, and count in full."""
+        known = (self.cells >= _ROWS_TO_TELL_OUTLIERS) & (self.spread > 0)
+        reach = np.where(known, _OUTLYING[0] * self.spread, np.inf)
+        low, high = self.mean - reach, self.mean + reach
+        if (extent.empty | ((extent.lowest >= low) & (extent.highest <= high))).all():
+            return self.joined(Moments.of(table, extent, weights))
+        seen = self
+        for first, piece in pieces(table):
+            distance = abs(np.vstack([seen.last, piece]) - self.mean)
+            lone = ~(distance[:-1] > reach) & (distance[1:] < _OUTLYING[1] * self.spread)
+            tamed = np.where(lone, np.clip(piece, low, high), piece)
+            shares = None if weights is None else weights[first : first + len(piece)]
+            later = Moments.of(tamed, Extent.of(tamed), shares)
+            seen = seen.joined(
+                replace(later, last=np.where(np.isnan(piece[-1]), later.last, piece[-1]))
+            )
+        return seen
 
     def joined(self, later: Moments) -> Moments:
         count = self.cells + later.cells

@@ -29,6 +29,10 @@ class Move(NamedTuple):
     offset: Array
     added: int
 
+    @classmethod
+    def widening(cls, inputs: int, outputs: int, added: int) -> Move:
+        return cls(np.ones(inputs), np.zeros(inputs), np.ones(outputs), np.zeros(outputs), added)
+
     def network(self, old: Network) -> Network:
         parameters = old.parameters.astype(np.float64)
         weights, biases = old.layout.split(parameters)

@@ -64,8 +64,7 @@ _FOR_BATCHES = (
 # fit of 200 iterations to a few seconds at most.
 _LM_WORK = 1.5e9
 _LBFGS_WORK = 3e6
-# With fewer rows, those held out cost more than they tell. A label tells less than a number.
-_ROWS_TO_HOLD_OUT = {"regression": 50, "classes": 200}
+_ROWS_TO_HOLD_OUT = 50  # with fewer, those held out cost more than they tell
 _STREAM_RATE = 3e-3
 _OF_AUTOMATIC_ROUNDS = {"alpha", "validation_fraction", "early_stopping"}
 
@@ -178,7 +177,7 @@ class PlainSettings:
         if exact and loss == "squared" and lm_work(parameters, rows, outputs) <= _LM_WORK:
             self.solver = "lm"
             self._given.setdefault("alpha", "auto")
-        elif self._suits_rounds(rows, "classes" if loss == "cross_entropy" else "regression"):
+        elif self._suits_rounds(rows):
             self.solver, self._smooth = "auto", loss != "cross_entropy"
         elif exact and parameters * rows <= _LBFGS_WORK:
             self.solver = "lbfgs"
@@ -188,11 +187,11 @@ class PlainSettings:
         else:
             self.solver = "adam"
 
-    def _suits_rounds(self, rows: int, task: str) -> bool:
+    def _suits_rounds(self, rows: int) -> bool:
         free = (
             self.allows_rounds and self._stop is None and self._given.keys() <= _OF_AUTOMATIC_ROUNDS
         )
-        return free and self._given.get("early_stopping", True) and rows >= _ROWS_TO_HOLD_OUT[task]
+        return free and self._given.get("early_stopping", True) and rows >= _ROWS_TO_HOLD_OUT
 
     def method(self, layout: Layout, loss: Any, rows: int, mean_weight: float) -> Method:
         direction = self._direction()

@@ -17,6 +17,13 @@ def scikit_learns_start(layout: Layout, seed: int) -> Network:
     return Network.from_parameters(layout, parameters / math.sqrt(3) if logistic else parameters)
 
 
+def same_constant_afresh(constant: Network, seed: int) -> Network:
+    parameters = scikit_learns_start(constant.layout, seed).parameters.copy()
+    weights, biases = constant.layout.split(parameters)
+    weights[-1][:], biases[-1][:] = 0, constant.biases[-1]
+    return Network.from_parameters(constant.layout, parameters)
+
+
 def start_near_a_constant(layout: Layout, seed: int, problem: Problem) -> Network:
     """Then held-out rows never choose a model that is worse than the best constant."""
     parameters = scikit_learns_start(layout, seed).parameters.copy()

@@ -46,7 +46,9 @@ class PlainTrainer:
             sample, validation = sample.split(settings["validation_fraction"], target, fitting.seed)
         self._sample = sample
         if self._earlier:
-            model, self._memory = followed(self._earlier, self._memory, schema, sample, settings)
+            model, self._memory = followed(
+                self._earlier, self._memory, schema, sample, settings, fitting.seed
+            )
             self._earlier, encoding, target = model, model.encoding, model.target
             dtype = model.networks[0].layout.dtype
         else:

@@ -11,10 +11,11 @@
 namespace mlpcore {
 
 // How many of the ascending values are at most x. Cells come in no order, so it does not branch.
+// Written with ?:, GCC 12 does branch, and a look-up takes three times as long.
 inline Index count_up_to(const std::vector<double>& values, double x) {
     const double* first = values.data();
     for (auto size = values.size(); size > 1; size -= size / 2) {
-        first += first[size / 2 - 1] <= x ? size / 2 : 0;
+        first += size / 2 * (first[size / 2 - 1] <= x);
     }
     return first - values.data() + (*first <= x);
 }

@@ -27,8 +27,10 @@ public:
     // A `sustained` team gives out job after job, so its workers are awake and repay shorter jobs.
     Team(int threads, bool sustained, Poll poll = nullptr)
         : threads_(std::clamp(threads, 1, kMaxThreads)),
-          share_((sustained ? 4 : 40) * microsecond),
+          share_((sustained ? kAwakeShare : kAsleepShare) * microsecond),
           poll_(poll) {}
+
+    static bool could_divide(double work) { return work >= 2 * kAwakeShare * microsecond; }
 
     int threads_for(double work) const {
         return static_cast<int>(std::clamp(work / share_, 1.0, static_cast<double>(threads_)));
@@ -61,6 +63,9 @@ public:
     void cancel() { cancelled_ = true; }
 
 private:
+    // The least microseconds of work for each thread. Handing a job to a worker that is awake and
+    // fetching its results takes 1 to 3, and waking one about 50.
+    static constexpr double kAwakeShare = 4, kAsleepShare = 40;
     static constexpr double kPollSeconds = 0.1;
 
     void poll_if_due() {

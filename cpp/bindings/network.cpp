@@ -73,33 +73,33 @@ struct Succession {
     static inline thread_local double last = 0;
 };
 
-// The short way, for a plain array and too little work to repay threads or releasing the GIL.
-// Anything else, bad input included, gives None, and Python takes the long way.
+// The short way, for a plain array and too little work to repay releasing the GIL. Anything else,
+// bad input included, gives None, and Python takes the long way.
 template <class T>
 py::object predict_small(const Network<T>& network, py::handle input, py::handle encoding,
                          py::handle threads) {
     const Layout<T>& layout = *network.layout;
     if (Py_TYPE(input.ptr()) != py::detail::npy_api::get().PyArray_Type_) return py::none();
     int overflow;
-    const auto positive = [&](PyObject* n) {
-        return PyLong_CheckExact(n) && PyLong_AsLongAndOverflow(n, &overflow) > 0;
-    };
-    if (!threads.is_none() && !positive(threads.ptr())) return py::none();
+    long count = threads.is_none() ? known_thread_count() : 0;
+    if (PyLong_CheckExact(threads.ptr()))
+        count = PyLong_AsLongAndOverflow(threads.ptr(), &overflow);
+    if (count < 1) return py::none();
     Rows rows = view_rows(py::reinterpret_borrow<py::array>(input));
     if (!encoding.is_none()) rows.encoding = encoding.cast<const Encoding*>();
     const bool fits = rows.reader != nullptr && rows.rows > 0 && rows.width() == layout.inputs &&
                       (rows.encoding == nullptr || rows.encoding->columns == rows.columns);
     const double work = layout.row_work * static_cast<double>(rows.rows);
     if (!fits || !is_brief(work)) return py::none();
-    const bool divisible = work > 12 * microsecond;  // an awake worker then repays the long way
-    if (divisible && !threads.equal(py::int_(1)) && Succession::is_quick()) return py::none();
+    const bool divisible = Team::could_divide(work);
 
     auto result = new_matrix<T>(rows.rows, layout.outputs);
     T* const outputs = result.mutable_data();
     try {
         const FloatMode mode(FloatMode::kFlush);
-        Team alone(1, false);
-        predict(network, rows, &outputs, 1, false, alone);
+        Team team(static_cast<int>(std::min<long>(count, kMaxThreads)),
+                  divisible && Succession::is_quick());
+        predict(network, rows, &outputs, 1, false, team);
     } catch (const BadData&) {
         return py::none();
     }

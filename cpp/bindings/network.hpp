@@ -4,6 +4,9 @@
 
 namespace mlpcore {
 
+// The default count, as Python last found it. Asking the system would take a microsecond.
+int known_thread_count();
+
 void bind_network(py::module_& module);
 
 }  // namespace mlpcore

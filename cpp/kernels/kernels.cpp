@@ -27,6 +27,7 @@ constexpr Kernels<T> kTable = {
     skipping_product<T>,
     dots<T>,
     transpose<T>,
+    store_rows<T>,
     finite<T>,
     within<T>,
     gate<T>,

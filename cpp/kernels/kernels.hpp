@@ -98,6 +98,8 @@ struct Kernels {
     // to[j][i] = from[i][j]. Row i of `from` is row order[i], unless `order` is null.
     void (*transpose)(const T* from, Index from_stride, const Index* order, Index rows,
                       Index columns, T* to, Index to_stride);
+    // Assigns or adds, and touches nothing past the columns.
+    void (*store_rows)(View<const T> from, Index rows, Index columns, View<T> to, Store store);
     bool (*finite)(const T* values, Shape shape);
     // NaN is within only as a gap.
     bool (*within)(const T* values, Shape shape, T lowest, T highest, bool gaps);

@@ -104,8 +104,9 @@ XSIMD_INLINE void multiply_rows(const Product<T>& p) {
 constexpr bool kRepaysPacking = MLPCORE_REGISTERS < 32;
 constexpr Index kPackedRows = 4 * kBlockRows;
 
-// 64 inputs and a bias, with some room. Deeper slices gain 2% at most, and would not fit the
-// panels and masks of the skipping product, which must slice alike.
+// 64 inputs and a bias, with some room: the skipping product must slice alike, and its masks have
+// 64 bits and its panels fill the L1 cache. Slices of 136 and 272 gained 2% at most, on Zen 3 with
+// 16 registers and on Zen 5 with 32.
 constexpr Index kMaxDepth = 68;
 
 template <class T>

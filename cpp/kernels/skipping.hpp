@@ -22,9 +22,9 @@ using Mask = std::uint64_t;
 constexpr Index kMaskBits = 64;
 constexpr Index kMaskedRows = 272;  // at a time: 256 inputs and a bias, with some room
 
-// A panel of kMaxDepth rows takes 26 KB with AVX2.
+// As many sums as fit the registers, if a panel of 64 rows fits the smallest L1 cache.
 template <class T>
-constexpr int kPanelVectors = sizeof(Vec<T>) > 32 ? 8 : 12;
+constexpr int kPanelVectors = smaller(12, 32 * 1024 / (kMaskBits * Index{sizeof(Vec<T>)}));
 
 XSIMD_INLINE Index lowest_bit(Mask mask) {
 #if defined(_MSC_VER)

@@ -29,6 +29,16 @@ MLPCORE_KERNEL void outer(T* out, const T* x, Index rows, const T* y, Index colu
     }
 }
 
+template <class T>
+MLPCORE_KERNEL void store_rows(View<const T> from, Index rows, Index columns, View<T> to,
+                               Store how) {
+    for (Index i = 0; i < rows; ++i, from.data += from.row_step, to.data += to.row_step) {
+        each_element<T>(columns, [=](auto get, auto put) {
+            put(to.data, how == Store::add ? get(to.data) + get(from.data) : get(from.data));
+        });
+    }
+}
+
 // x − x is zero, unless x is infinite or NaN.
 template <class T>
 MLPCORE_KERNEL bool finite(const T* values, Shape shape) {

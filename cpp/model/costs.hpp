@@ -30,7 +30,8 @@ Index layer_work(const Layer<T>& layer, Index rows) {
 
 // More rows spread the cost of reading the weights and of adding to the gradient, and fewer keep
 // the values in cache. Weights that fit the L2 cache are cheap to read again, so the values come
-// first.
+// first. A gradient's dot products need 16 vectors a unit to spread their sums across lanes: with
+// 4, narrow networks took 5% to 40% longer on Zen 5. Predictions do as well with half.
 template <class T>
 Index tile_rows(const Blueprint<T>& blueprint, bool values_only) {
     constexpr Index kBytes = sizeof(T);
@@ -38,11 +39,20 @@ Index tile_rows(const Blueprint<T>& blueprint, bool values_only) {
     Index rows = 192;
     if (blueprint.parameters * kBytes <= (values_only ? 2 : 1) * half_l2) {
         const Index fitting = half_l2 / (blueprint.units * kBytes) / 16 * 16;
-        rows = std::clamp(fitting, 192 / kBytes, (values_only ? 384 : 768) / kBytes);
+        const Index most = std::max(16 * kernels<T>().lanes, 768 / kBytes) / (values_only ? 2 : 1);
+        rows = std::clamp(fitting, 192 / kBytes, most);
     }
     // A very wide network gets fewer rows, to keep a tile within about 64 MB.
     const Index affordable = (Index{32} << 20) / (blueprint.units * kBytes);
     return round_up(std::clamp<Index>(affordable, 1, rows), 2 * kernels<T>().lanes);
+}
+
+// Full batches keep their rows encoded and transposed from pass to pass, if those take at most
+// 64 MB; part-filled tiles can double that. It saves narrow networks 6% to 15% on Zen 5.
+template <class T>
+bool repays_preparing(const Blueprint<T>& blueprint, Index rows) {
+    return rows <=
+           (Index{64} << 20) / ((blueprint.inputs + blueprint.outputs + 2) * Index{sizeof(T)});
 }
 
 // For one call of the caller's loss: as many rows as have about 8 MB of tiles, which an L3 cache
@@ -58,15 +68,15 @@ inline constexpr Index kMostSingleRowParameters = Index{1} << 20;
 
 // ---- Dense layers
 
-// On narrower layers, skipping zeros saves less than it costs to find them.
-inline constexpr Index kSkippingWidth = 64;
-
 // Whether to skip the zeros of `count` units in a product with `columns` columns, judging by a
-// sample of them.
+// sample of them. Each term then needs a load, so skipping breaks even at about two zeros in five.
+// It needs 6 vectors of sums to hide the FMA's latency, and 64 units to repay finding the zeros. On
+// Zen 5, ReLU layers of 80 gained nothing, of 128 a sixth, and of 512 a third.
 template <class T>
 bool repays_skipping(View<T> units, Index count, Index rows, Index columns) {
     constexpr Index kSamples = 128;
-    if (columns < kSkippingWidth || count < kSkippingWidth || rows < 32) return false;
+    if (count < 64 || rows < 32 || columns < std::max<Index>(64, 6 * kernels<T>().lanes))
+        return false;
     Index zeros = 0;
     for (Index i = 0; i < kSamples; ++i) {
         zeros += units.row(i * count / kSamples)[i * 49 % kSamples * rows / kSamples] == 0;
@@ -92,45 +102,53 @@ bool repays_transposing(const Layer<T>& layer, Index rows) {
     return 2 * rows < (layer.inputs + 1) * kernels<T>().lanes;
 }
 
-// Transposing many inputs for the sake of a few units takes as long as their products. Read
-// directly, they leave the lanes to the units, of which there must be some.
+inline constexpr Index kMostDirectUnits = 64;
+
+// Transposing many inputs for the sake of a few units takes a large share of their time. Read
+// directly, they leave the lanes to the units, which must nearly fill them. On Zen 5, with 1,000
+// inputs, a gradient gained 18% on 29 units and lost 4% on 23; a prediction lost 25% on 7.
 template <class T>
-bool repays_reading_directly(const Layer<T>& first) {
-    return first.inputs >= 128 && first.outputs >= 4 && first.outputs < kSkippingWidth;
+bool repays_reading_directly(const Layer<T>& first, bool values_only) {
+    const Index taken = round_up(first.outputs, kernels<T>().lanes);
+    return first.inputs >= 128 && first.outputs >= 4 && first.outputs < kMostDirectUnits &&
+           100 * first.outputs >= (values_only ? 66 : 90) * taken;
 }
 
 // So few rows at a time are read from end to end, which the hardware's prefetching can follow.
-inline constexpr Index kDirectRows = 12;
+// Measured: 12 on Zen 3, and 48 on Zen 5.
+inline Index direct_rows() { return kernels<float>().lanes < 16 ? 12 : 48; }
 
 // ---- Threads
+
+inline constexpr Index kSharedWidth = 256;
 
 // Whether threads do better to share a tile than to take one of `parts` parts of the rows each.
 // Every thread reads all of a layer's inputs from the others' caches, so it needs many units to
 // spend them on. And it waits at each layer, so sharing must put many more threads to work.
 template <class T>
 bool repays_sharing(const Blueprint<T>& blueprint, Index rows, Index parts, const Team& team) {
-    if (blueprint.widest < 256) return false;
+    if (blueprint.widest < kSharedWidth) return false;
     const Index tile = std::clamp<Index>(rows / parts, kernels<T>().lanes, 256);
     const double work = blueprint.row_work * static_cast<double>(tile) /
                         static_cast<double>(blueprint.layers.size());
-    return std::min<Index>(team.threads_for(work), blueprint.widest / 64) >= 2 * parts;
+    return std::min<Index>(team.threads_for(work), blueprint.widest / 32) >= 2 * parts;
 }
 
 // In the tree of sums. Each leaf costs one pass over the gradient, about as much as 4 to 8 dense
-// rows. The first split is the most useful, so it may leave fewer rows to a leaf than later ones.
+// rows. The first splits are the most useful, so they may leave fewer rows to a leaf: halving 128
+// costs two cores up to 6%. A network that threads can share needs only the very first.
 template <class T>
 Index leaves(const Blueprint<T>& blueprint, Index rows, double relative_cost) {
-    constexpr Index kFirstLeafRows = 48, kLeafRows = 128;
+    constexpr Index kFirstLeafRows = 48;
     if (rows < 2 * kFirstLeafRows) return 1;
     const Index most = blueprint.parameters > 1'000'000 ? 64 : 1024;  // levels cost memory
     Index count = 1;
     for (; count < most; count *= 2) {
         const double half = static_cast<double>(rows / (2 * count)) * relative_cost;
         const double work = 3 * blueprint.row_work * half;
-        if (count == 1 ? half < kFirstLeafRows || work < 3 * microsecond
-                       : half < kLeafRows || work < 8 * microsecond) {
-            break;
-        }
+        const bool early = count < 4 && blueprint.widest < kSharedWidth;
+        if (half < (count == 1 ? kFirstLeafRows : early ? 64 : 128)) break;
+        if (work < (count == 1 ? 3 : 8) * microsecond) break;
     }
     return count;
 }

@@ -21,6 +21,8 @@ public:
         }
     }
 
+    bool reads_table() const { return stand_in_ != nullptr; }
+
     // With `check`, rows that are not finite throw BadData, here or in `forward`.
     void load(RowSet rows, bool check) {
         this->chosen = rows;
@@ -46,7 +48,7 @@ public:
     template <class Visit>
     void each_output(const Backward<T>& pass, Visit visit) {
         T* const all = this->deltas(0).data;
-        const Index size = targets() - all, stride = output_shape().stride;
+        const Index size = this->deltas(layout_.units).data - all, stride = output_shape().stride;
         if (layout_.outputs > 1) std::copy_n(all, size, derivatives_.reserve(size));
         for (Index output = 0; output < layout_.outputs; ++output) {
             if (output > 0) std::copy_n(derivatives_.data(), size, all);
@@ -60,8 +62,7 @@ public:
 
     T* outputs() { return this->values(last().output_unit).data; }
     T* output_deltas() { return this->deltas(last().output_unit).data; }
-    T* targets() { return this->deltas(layout_.units).data; }
-    T* row_weights() { return this->deltas(layout_.units + layout_.outputs).data; }
+    T* row_weights() { return this->targets() + layout_.outputs * output_shape().stride; }
     Shape output_shape() const { return this->shape(layout_.outputs); }
 
 private:

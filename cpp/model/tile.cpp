@@ -5,7 +5,11 @@ namespace mlpcore {
 template <class T>
 Tile<T>::Tile(const Blueprint<T>& blueprint, const Rows& inputs, Index rows, Purpose purpose,
               const Context& first_context, Team& team)
-    : table(inputs), context(first_context), team_(team) {
+    : table(inputs),
+      context(first_context),
+      team_(team),
+      input_units_(blueprint.inputs + 1),
+      room_units_(input_units_ + (purpose == Purpose::kValues ? 0 : blueprint.outputs + 1)) {
     const Index lanes = kernels.lanes;
     const bool values_only = purpose == Purpose::kValues;
     capacity_ = rows <= lanes
@@ -14,12 +18,13 @@ Tile<T>::Tile(const Blueprint<T>& blueprint, const Rows& inputs, Index rows, Pur
     stride_ = rows <= lanes ? lanes : padded_stride<T>(capacity_);
     by_row_stride_ = padded_stride<T>(blueprint.widest);
 
-    // After the deltas come the targets and the rows' weights.
-    const Index delta_units = values_only ? 0 : blueprint.units + blueprint.outputs + 1;
+    const Index delta_units = values_only ? 0 : blueprint.units;
+    const Index value_units = room_units_ + blueprint.units - input_units_;
     const Index packed_units = context.packed != nullptr ? blueprint.packed_units : 0;
-    values_ = memory_.reserve((blueprint.units + delta_units + packed_units) * stride_ +
-                              capacity_ * by_row_stride_);
-    deltas_ = values(blueprint.units).data;
+    inputs_ = own_room_ = memory_.reserve((value_units + delta_units + packed_units) * stride_ +
+                                          capacity_ * by_row_stride_);
+    values_ = own_room_ + (room_units_ - input_units_) * stride_;
+    deltas_ = own_room_ + value_units * stride_;
     packed_ = deltas(delta_units).data;
     by_row_ = packed(packed_units).data;
     for (const Index unit : blueprint.ones) std::fill_n(values(unit).data, capacity_, T{1});
@@ -46,10 +51,11 @@ void Tile<T>::read(const Rows& other, T* to) const {
 template <class T>
 void Tile<T>::read_inputs(bool check) {
     const Index width = table.width();
-    clear_tail(values_, width);
+    clear_tail(inputs_, width);
+    if (inputs_ != own_room_) std::fill_n(values(width).data, capacity_, T{1});
     spread(rows(), costs::kReadingWork * rows() * width, [&](Span part) {
-        table.read(chosen.part(part.first, part.count), values_ + part.first, stride_);
-        if (check) require_finite(values_ + part.first, {width, part.count, stride_});
+        table.read(chosen.part(part.first, part.count), inputs_ + part.first, stride_);
+        if (check) require_finite(inputs_ + part.first, {width, part.count, stride_});
     });
 }
 

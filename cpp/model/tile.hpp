@@ -65,6 +65,11 @@ public:
         });
     }
 
+    // The inputs, their ones, the targets and the rows' weights may lie in somebody else's room
+    // of this size, and so outlast the next rows. Null is the tile's own.
+    Index room_size() const { return room_units_ * stride_; }
+    void use_room(T* room) { inputs_ = room != nullptr ? room : own_room_; }
+
     // Reads the chosen rows into the inputs' units. With `check`, throws BadData unless they are
     // finite.
     void read_inputs(bool check);
@@ -78,7 +83,9 @@ public:
     }
 
     // Units down, and rows across.
-    View<T> values(Index unit) const { return matrix(values_ + unit * stride_, stride_); }
+    View<T> values(Index unit) const {
+        return matrix((unit < input_units_ ? inputs_ : values_) + unit * stride_, stride_);
+    }
     View<T> deltas(Index unit) const { return matrix(deltas_ + unit * stride_, stride_); }
     View<T> packed(Index unit) const { return matrix(packed_ + unit * stride_, stride_); }
 
@@ -86,6 +93,8 @@ public:
     View<T> by_row() const { return matrix(by_row_, by_row_stride_); }
     void to_by_row(View<T> units, Span span) const;
     void from_by_row(Span span, View<T> units) const;
+
+    T* targets() const { return inputs_ + input_units_ * stride_; }
 
     Shape shape(Index units) const { return {units, chosen.count, stride_}; }
     Index rows() const { return chosen.count; }
@@ -104,9 +113,10 @@ private:
     Team& team_;
     int slot_ = 0;
     bool shared_ = false;
+    const Index input_units_, room_units_;
     Index capacity_, stride_, by_row_stride_;
     Buffer<T> memory_;
-    T *values_, *deltas_, *packed_, *by_row_;
+    T *own_room_, *inputs_, *values_, *deltas_, *packed_, *by_row_;
 };
 
 }  // namespace mlpcore

@@ -33,7 +33,7 @@ public:
             const double done = static_cast<double>(first) * row_share;
             loss +=
                 share * problem_.objective.evaluate_batch(here.weights.data(), here.gradient.data(),
-                                                          {seed_, epoch, first, count});
+                                                          {seed_, epoch, first, count, !guarded_});
             const T* const gradient = here.gradient.data();
             if (guarded_ && !std::isfinite(problem_.vectors.dot(gradient, gradient)))
                 loss += HUGE_VAL;
@@ -54,13 +54,15 @@ public:
     }
 
 private:
-    // Penalty, direction and step, all while a segment is in cache. Returns the penalty and ‖∇J‖².
+    // The threads' sums, penalty, direction and step, all while a segment is in cache. Returns the
+    // penalty and ‖∇J‖².
     Sums update(double decay) {
         T* weights = problem_.here.weights.data();
         T* gradient = problem_.here.gradient.data();
         direction_->begin_step();
         return problem_.vectors.sum(direction_->kCost, [&](const Segment& s) {
             alignas(kCacheLine) T direction[Vectors<T>::kSegment];
+            problem_.objective.finish_gradient(gradient, s.offset, s.size);
             const double penalty = Penalty<T>{problem_.l2}.apply(s, weights, gradient);
             direction_->propose_segment(s, direction);
             T* part = weights + s.offset;

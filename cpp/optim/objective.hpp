@@ -13,6 +13,7 @@ namespace mlpcore {
 struct BatchChoice {
     std::uint64_t seed;
     Index epoch, first, count;
+    bool partly;  // the caller will call `finish_gradient` for each part
 };
 
 // A function of a flat vector. Penalties are added elsewhere.
@@ -36,6 +37,9 @@ public:
     virtual double evaluate_batch(const T*, T*, const BatchChoice&) {
         throw std::invalid_argument("this objective cannot be split into batches");
     }
+
+    // Threads leave their sums apart, so that an update can add them while they are in its cache.
+    virtual void finish_gradient(T*, Index /*at*/, Index /*count*/) {}
 
     Index size() const { return blocks().back().offset + blocks().back().size; }
 };

@@ -72,8 +72,13 @@ public:
         Context context;
         context.dropout = passes_.dropout;
         if (context.dropout > 0) context.key = Generator(choice.seed, (1ull << 62) + epoch).next();
-        return sum(weights, context, {choice.first, choice.count, shuffle_ ? &*shuffle_ : nullptr},
+        return sum(weights, context,
+                   {choice.first, choice.count, shuffle_ ? &*shuffle_ : nullptr, choice.partly},
                    gradient);
+    }
+
+    void finish_gradient(T* gradient, Index at, Index count) override {
+        loss_sum_.finish(gradient, at, count);
     }
 
     void gauss_newton(const T* weights, SquareMatrix& result) override {

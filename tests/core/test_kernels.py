@@ -82,7 +82,9 @@ def test_wide_layers_match_numpy_and_rows_do_not_affect_each_other(rng, dtype, o
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize(("inputs", "units"), [(128, 4), (135, 11), (136, 63), (1000, 23)])
+@pytest.mark.parametrize(
+    ("inputs", "units"), [(128, 4), (135, 11), (136, 63), (1000, 23), (150, 31)]
+)
 def test_rows_read_in_place_match_rows_that_are_copied(rng, dtype, inputs, units):
     network = Network([inputs, units, 2], "relu", dtype=dtype)
     X = rng.normal(size=(402, inputs)).astype(dtype)[::-2]
@@ -95,6 +97,31 @@ def test_rows_read_in_place_match_rows_that_are_copied(rng, dtype, inputs, units
         X[200, -1] = bad
         with pytest.raises(ValueError, match=rf"X\[200, {inputs - 1}\]"):
             network.predict(X)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("inputs", "units"), [(128, 16), (193, 31), (300, 63)])
+def test_a_gradient_read_in_place_is_right_however_the_rows_lie(rng, dtype, inputs, units):
+    network = Network([inputs, units, 2], "tanh", dtype=dtype)
+    X, Y = rng.normal(size=(603, inputs)).astype(dtype), rng.random((603, 2)).astype(dtype)
+    assert_backpropagates(network, [X, *forward(network, X)], Y, lambda y: 1 - y**2)
+    for method in ({"step": Fixed(0.1)}, {"direction": "adam", "batch_size": 250}):
+        direct, converted = (
+            train(network, rows, Y, stop=exactly(3), **method).network.parameters
+            for rows in (X, _core.Rows(np.asfortranarray(X), None))
+        )
+        assert_array_equal(direct, converted)
+
+
+@pytest.mark.parametrize("waves", [None, (3, 2)])
+def test_rows_kept_from_pass_to_pass_give_the_bits_of_fresh_ones(rng, waves):
+    network, rows = Network([5, 40, 3], "tanh", waves=waves), 5003
+    X, Y, weights = rng.normal(size=(rows, 5)), rng.normal(size=(rows, 3)), rng.random(rows)
+    result = train(network, X, Y, sample_weight=weights, step=Fixed(0.5), stop=exactly(4))
+    for _ in range(4):
+        gradient = flat_gradient(network, X, Y, sample_weight=weights)[1]
+        network = Network.from_parameters(network.layout, network.parameters - 0.5 * gradient)
+    assert_array_equal(result.state.network.parameters, network.parameters)
 
 
 @settings(max_examples=25)

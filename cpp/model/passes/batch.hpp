@@ -11,6 +11,7 @@ namespace mlpcore {
 struct Batch {
     Index first, count;
     const Shuffle* shuffle = nullptr;
+    bool partly = false;  // leave the gradient for `finish`
 
     // `order` is room to list them in.
     RowSet rows(Index* order) const {

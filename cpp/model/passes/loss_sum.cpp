@@ -30,13 +30,12 @@ template <class T>
 void LossSum<T>::reset(const Rows& inputs, Criterion<T> criterion) {
     criterion_ = criterion;
     checked_ = false;
-    row_.loaded.count = 0;
+    prepared_.clear();
     // A sweep suits itself to the count and the kind of its rows.
     const bool alike =
         inputs.rows == examples_.inputs.rows && !inputs.sparse() && !examples_.inputs.sparse();
-    for (Held<Sweep<T>>& held : sweeps_) {
-        held.loaded.count = 0;
-        if (!alike) held.carrier.reset();
+    for (auto& sweep : sweeps_) {
+        if (!alike) sweep.reset();
     }
 }
 
@@ -69,15 +68,7 @@ void LossSum<T>::load(Carrier& carrier, Batch piece, Index* order) const {
 
 template <class T>
 template <class Carrier>
-double LossSum<T>::sum_piece(const Pass& pass, Batch piece, Held<Carrier>& held, T* gradient,
-                             Store store) {
-    Carrier& carrier = *held.carrier;
-    Index order[kMaxTileRows];  // sparse rows are read until the backward pass ends
-    if (piece.shuffle || piece.first != held.loaded.first || piece.count != held.loaded.count) {
-        held.loaded.count = 0;
-        load(carrier, piece, order);
-        if (!piece.shuffle) held.loaded = piece;
-    }
+double LossSum<T>::sum_loaded(const Pass& pass, Carrier& carrier, T* gradient, Store store) {
     carrier.forward({pass.parameters, gradient != nullptr, criterion_.loss->takes_logits});
     const double sum =
         criterion_.loss->apply({carrier.outputs(), carrier.targets(), carrier.row_weights(),
@@ -90,12 +81,15 @@ double LossSum<T>::sum_piece(const Pass& pass, Batch piece, Held<Carrier>& held,
 
 template <class T>
 double LossSum<T>::sum_row(const Pass& pass, T* gradient) {
-    if (!row_.carrier) {
+    if (!row_) {
         row_memory_ = Buffer<T>(SingleRow<T>::kParts * SingleRow<T>::size(layout_));
-        row_.carrier.emplace(layout_, examples_.inputs, row_memory_.data());
+        row_.emplace(layout_, examples_.inputs, row_memory_.data());
     }
     team_.pace(0, layout_.row_work);
-    return sum_piece(pass, pass.batch, row_, gradient, Store::assign);
+    tree_.forget();
+    Index order;
+    if (!checked_ || examples_.inputs.rows > 1) load(*row_, pass.batch, &order);
+    return sum_loaded(pass, *row_, gradient, Store::assign);
 }
 
 template <class T>
@@ -103,20 +97,31 @@ double LossSum<T>::sum_leaf(const Pass& pass, Index leaf, T* gradient, int slot)
     const Batch rows =
         pass.batch.part(leaf, pass.leaves, kernels<T>().lanes * (pass.leaves > 2 ? 2 : 1));
     if (slot > 0 && pass.leaves <= 4) prefetch_if_small(pass.parameters, layout_.parameters);
-    Held<Sweep<T>>& held = sweeps_[static_cast<std::size_t>(slot)];
-    if (!held.carrier) {
-        held.carrier.emplace(layout_, examples_.inputs, examples_.inputs.rows,
-                             pass.input_gradient ? Purpose::kJacobian : Purpose::kGradient,
-                             pass.context, team_);
+    auto& held = sweeps_[static_cast<std::size_t>(slot)];
+    if (!held) {
+        held = std::make_unique<Sweep<T>>(
+            layout_, examples_.inputs, examples_.inputs.rows,
+            pass.input_gradient ? Purpose::kJacobian : Purpose::kGradient, pass.context, team_);
     }
-    Sweep<T>& sweep = *held.carrier;
+    Sweep<T>& sweep = *held;
     sweep.assign(slot, pass.shared);
     sweep.context = pass.context;
     double sum = 0;
-    Store store = Store::assign;
+    std::size_t tiles = 0;
     sweep.each_piece(rows.first, rows.count, [&](Index first, Index count) {
-        sum += sum_piece(pass, {first, count, rows.shuffle}, held, gradient, store);
-        store = Store::add;
+        Index order[kMaxTileRows];  // a stand-in reads its rows until the backward pass ends
+        bool loaded = false;
+        if (pass.prepared && !sweep.reads_table()) {
+            auto& rooms = prepared_[static_cast<std::size_t>(leaf)];
+            loaded = tiles < rooms.size();
+            if (!loaded) rooms.emplace_back(sweep.room_size(), Uninitialised{});
+            sweep.use_room(rooms[tiles].data());
+            sweep.chosen = {first, count};
+        } else {
+            sweep.use_room(nullptr);
+        }
+        if (!loaded) load(sweep, {first, count, rows.shuffle}, order);
+        sum += sum_loaded(pass, sweep, gradient, tiles++ == 0 ? Store::assign : Store::add);
         if (pass.input_gradient == nullptr) return;
         sweep.write(sweep.deltas(0), layout_.inputs,
                     matrix(pass.input_gradient, layout_.inputs).from_row(first));
@@ -129,13 +134,17 @@ double LossSum<T>::sum_tree(Pass pass, T* gradient) {
     const Index rows = pass.batch.count;
     pass.leaves = costs::leaves(layout_, rows, examples_.inputs.relative_cost);
     pass.shared = costs::repays_sharing(layout_, rows, pass.leaves, team_);
+    // From the second pass over all rows, since there may never be one.
+    pass.prepared = checked_ && rows == examples_.inputs.rows && !pass.batch.shuffle &&
+                    costs::repays_preparing(layout_, rows);
+    if (pass.prepared) grow(prepared_, pass.leaves);
     const auto leaf = [&](Index number, T* part, int slot) {
         return sum_leaf(pass, number, part, slot);
     };
     const double work = layout_.row_work * static_cast<double>(rows) * (gradient ? 3 : 1);
     const typename TreeSum<T>::Job job{leaf, pass.leaves, work, pass.shared};
     grow(sweeps_, tree_.threads(job));
-    return tree_(job, gradient);
+    return tree_(job, gradient, pass.batch.partly);
 }
 
 template <class T>

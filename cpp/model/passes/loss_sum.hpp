@@ -32,14 +32,9 @@ public:
     double operator()(const T* parameters, const Context& context, const Batch& batch, double scale,
                       T* gradient, T* input_gradient = nullptr);
 
-private:
-    // A carrier takes rows through the network: a Sweep or a SingleRow.
-    template <class Carrier>
-    struct alignas(kCacheLine) Held {
-        std::optional<Carrier> carrier;
-        Batch loaded{0, 0};  // small data are loaded once and stay there
-    };
+    void finish(T* gradient, Index at, Index count) { tree_.finish(gradient, at, count); }
 
+private:
     struct Pass {
         const T* parameters;
         const Context& context;
@@ -48,13 +43,15 @@ private:
         T* input_gradient;
         Index leaves = 1;
         bool shared = false;
+        bool prepared = false;  // the rows may stay in `prepared_`
     };
 
     double sum_row(const Pass& pass, T* gradient);
     double sum_tree(Pass pass, T* gradient);
     double sum_leaf(const Pass& pass, Index leaf, T* gradient, int slot);
+    // A carrier takes rows through the network: a Sweep or a SingleRow.
     template <class Carrier>
-    double sum_piece(const Pass& pass, Batch piece, Held<Carrier>& held, T* gradient, Store store);
+    double sum_loaded(const Pass& pass, Carrier& carrier, T* gradient, Store store);
     template <class Carrier>
     void load(Carrier& carrier, Batch piece, Index* order) const;
     void check_targets(const T* targets, Shape shape) const;
@@ -65,8 +62,9 @@ private:
     Team& team_;
     bool checked_ = false;
     TreeSum<T> tree_;
-    std::vector<Held<Sweep<T>>> sweeps_;  // for each thread
-    Held<SingleRow<T>> row_;
+    std::vector<std::unique_ptr<Sweep<T>>> sweeps_;  // for each thread
+    std::vector<std::vector<Buffer<T>>> prepared_;   // the rooms of each leaf's tiles
+    std::optional<SingleRow<T>> row_;
     Buffer<T> row_memory_;
 };
 

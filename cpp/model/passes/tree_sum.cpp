@@ -33,24 +33,22 @@ double TreeSum<T>::sum_subtree(const Job& job, Index leaf, Index leaves, T* grad
     return left + right;
 }
 
-// The top of the tree.
 template <class T>
-void TreeSum<T>::add_subtrees(T* gradient, Index tasks) {
+void TreeSum<T>::finish(T* gradient, Index at, Index count) {
     const auto part = [&](Index task) {
-        return task == 0 ? gradient : subtree_gradients_[static_cast<std::size_t>(task)].data();
+        return (task == 0 ? gradient : subtree_gradients_[static_cast<std::size_t>(task)].data()) +
+               at;
     };
-    each_slice(tasks, [&](Index at, Index count) {
-        for (Index gap = 1; gap < tasks; gap *= 2) {
-            for (Index task = 0; task < tasks; task += 2 * gap) {
-                kernels<T>().combine(part(task) + at, 1, part(task) + at, 1, part(task + gap) + at,
-                                     count);
-            }
+    for (Index gap = 1; gap < unfinished_; gap *= 2) {
+        for (Index task = 0; task < unfinished_; task += 2 * gap) {
+            kernels<T>().combine(part(task), 1, part(task), 1, part(task + gap), count);
         }
-    });
+    }
 }
 
 template <class T>
-double TreeSum<T>::operator()(const Job& job, T* gradient) {
+double TreeSum<T>::operator()(const Job& job, T* gradient, bool partly) {
+    unfinished_ = 0;
     const int thread_count = threads(job);
     if (thread_count == 1) return sum_subtree(job, 0, job.leaves, gradient, 0, 0);
 
@@ -67,7 +65,12 @@ double TreeSum<T>::operator()(const Job& job, T* gradient) {
         T* part = gradient && task > 0 ? own.reserve(size_) : gradient;
         values[task] = sum_subtree(job, task * share, share, part, slot, 0);
     });
-    if (gradient != nullptr) add_subtrees(gradient, tasks);
+    unfinished_ = tasks;
+    if (!partly) {
+        if (gradient != nullptr)
+            each_slice(tasks, [&](Index at, Index count) { finish(gradient, at, count); });
+        unfinished_ = 0;
+    }
     for (Index gap = 1; gap < tasks; gap *= 2) {
         for (Index task = 0; task < tasks; task += 2 * gap) values[task] += values[task + gap];
     }

@@ -28,17 +28,22 @@ public:
         return job.leaves == 1 || job.shared ? 1 : team_.threads_for(job.work);
     }
 
-    double operator()(const Job& job, T* gradient);
+    // With `partly`, the top of the tree is left for `finish`.
+    double operator()(const Job& job, T* gradient, bool partly = false);
+
+    // Adds the threads' subtrees up, for a part of the gradient. Call it once for each part.
+    void finish(T* gradient, Index at, Index count);
+    void forget() { unfinished_ = 0; }
 
 private:
     double sum_subtree(const Job& job, Index leaf, Index leaves, T* gradient, int slot,
                        std::size_t level);
-    void add_subtrees(T* gradient, Index tasks);
     template <class Visit>
     void each_slice(Index gradients, const Visit& visit);
 
     const Index size_;
     Team& team_;
+    Index unfinished_ = 0;                          // subtrees
     std::vector<std::vector<Buffer<T>>> siblings_;  // each thread's gradient for each level
     std::vector<Buffer<T>> subtree_gradients_;
     std::vector<double> subtree_values_;

@@ -67,7 +67,11 @@ def usable_cpus() -> int:
 
 
 def _own_thread_count() -> int:
-    return min(usable_cpus(), _ENVIRONMENT_THREADS)
+    _core.note_own_threads(count := min(usable_cpus(), _ENVIRONMENT_THREADS))
+    return count
+
+
+_own_thread_count()  # for the core's small predictions
 
 
 def thread_count(threads: Any, work: float = math.inf) -> int:

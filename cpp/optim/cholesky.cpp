@@ -88,12 +88,16 @@ bool Cholesky::factor(const SquareMatrix& matrix, const double* shift) {
     return true;
 }
 
-void Cholesky::solve(double* x) const {
+void Cholesky::solve_lower(double* x) const {
     const Kernels<double>& k = kernels<double>();
     for (Index i = 0; i < size_; ++i) {
         x[i] /= upper_[i][i];
         k.combine(x + i + 1, 1, x + i + 1, -x[i], upper_[i] + i + 1, size_ - i - 1);
     }
+}
+
+void Cholesky::solve_upper(double* x) const {
+    const Kernels<double>& k = kernels<double>();
     for (Index i = size_ - 1; i >= 0; --i) {
         x[i] = (x[i] - k.dot(upper_[i] + i + 1, x + i + 1, size_ - i - 1)) / upper_[i][i];
     }

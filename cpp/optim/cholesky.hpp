@@ -16,8 +16,9 @@ public:
     // Reads A's upper triangle. False if the matrix is not positive definite.
     bool factor(const SquareMatrix& matrix, const double* shift);
 
-    // x ← (UᵀU)⁻¹ x
-    void solve(double* x) const;
+    // x ← U⁻ᵀx and x ← U⁻¹x. One after the other, they solve the system.
+    void solve_lower(double* x) const;
+    void solve_upper(double* x) const;
 
     // Stores the diagonal of (UᵀU)⁻¹.
     void inverse_diagonal(double* diagonal);

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
+
 #include "optim/cholesky.hpp"
+#include "optim/refinement.hpp"
 #include "optim/solver.hpp"
 
 namespace mlpcore {
@@ -15,6 +18,7 @@ public:
           first_damping_(method.direction["damping"]),
           tune_l2_(method.tune_l2),
           damping_(problem.state.scalar("damping")),
+          damping_share_(problem.state.scalar("damping_share", damping_ > 0 ? 0 : first_damping_)),
           line_(problem),
           matrix_(problem.size()),
           cholesky_(problem.size(), problem.team),
@@ -22,7 +26,21 @@ public:
           solution_(problem.size()) {}
 
     Step iterate() override {
-        problem_.objective.gauss_newton(problem_.here.weights.data(), matrix_);
+        const T* weights = problem_.here.weights.data();
+        if (std::is_same_v<T, float> && damping_share_ >= kLeastRoughDamping) {
+            problem_.objective.rough_gauss_newton(weights, matrix_);
+            if (const Step step = descend(); step.outcome == Step::kTaken) return step;
+        }
+        problem_.objective.gauss_newton(weights, matrix_);
+        return descend();
+    }
+
+private:
+    // Sums in float32 are wrong by about 1e-7 of JᵀJ's largest element, which this much damping
+    // hides. With them throughout, fits of a sine stalled at 3 times the loss.
+    static constexpr double kLeastRoughDamping = 1e-5;
+
+    Step descend() {
         double largest = std::numeric_limits<T>::min();
         for (Index i = 0; i < problem_.size(); ++i) largest = std::max(largest, matrix_[i][i]);
         // Less damping than this would vanish in the rounding of the diagonal.
@@ -40,13 +58,19 @@ public:
             if (!(gain > 0)) continue;
             std::swap(problem_.here, line_.end);
             damping_ = damping * std::max(0.1, 1 - std::pow(2 * gain - 1, 3));
-            if (tune_l2_) reestimate_l2();
+            damping_share_ = damping_ / largest;
+            // The evidence rule and held-out rows must see the fit before it takes in the noise.
+            // Refinement outruns both: it raised test errors on noisy tables by up to 12%.
+            if (tune_l2_) {
+                reestimate_l2();
+            } else if (!problem_.validated) {
+                refine();
+            }
             return {Step::kTaken, damping};
         }
         return {Step::kStalled, 0};
     }
 
-private:
     bool solve(double damping) {
         for (const Block& block : problem_.objective.blocks()) {
             std::fill_n(shift_.data() + block.offset, block.size,
@@ -54,11 +78,21 @@ private:
         }
         if (!cholesky_.factor(matrix_, shift_.data())) return false;
         for (Index i = 0; i < problem_.size(); ++i) solution_[i] = -problem_.here.gradient[i];
-        cholesky_.solve(solution_.data());
+        cholesky_.solve_lower(solution_.data());
+        cholesky_.solve_upper(solution_.data());
         for (Index i = 0; i < problem_.size(); ++i) {
             line_.direction[i] = static_cast<T>(solution_[i]);
         }
         return true;
+    }
+
+    // JᵀJ costs about as much as P/10 gradients. On eight tables, P/8 steps reached a loss sooner
+    // than P/12 or P/5. The cap bounds L-BFGS's own work, which grows as their square.
+    void refine() {
+        const Index steps = std::min(problem_.size() / 8, Index{64});
+        if (steps == 0) return;
+        if (!refinement_) refinement_.emplace(problem_, cholesky_, steps);
+        refinement_->follow(line_.end);
     }
 
     // MacKay's evidence rule. The data determine γ of the parameters, so the weights' variance is
@@ -87,10 +121,12 @@ private:
     const double first_damping_;
     const bool tune_l2_;
     double& damping_;
+    double& damping_share_;  // of the largest element of the last JᵀJ
     Line<T> line_;
     SquareMatrix matrix_;
     Cholesky cholesky_;
     Buffer<double> shift_, solution_;
+    std::optional<Refinement<T>> refinement_;
 };
 
 }  // namespace mlpcore

@@ -30,6 +30,11 @@ public:
     // For a sum of squares: the upper triangle of JᵀJ, scaled as the value is.
     virtual void gauss_newton(const T* weights, SquareMatrix& result) = 0;
 
+    // The same, but it may be summed in T where that is quicker.
+    virtual void rough_gauss_newton(const T* weights, SquareMatrix& result) {
+        gauss_newton(weights, result);
+    }
+
     virtual Index rows() const = 0;
     virtual double residuals() const = 0;  // how many squares the value sums, by weight
 

@@ -54,6 +54,7 @@ public:
     Vectors<T> vectors;
     Point<T> here;
     Buffer<T>* average = nullptr;  // of the weights over the steps, if one is kept
+    bool validated = false;        // held-out rows choose among the iterations' weights
     double& l2;
     double& iteration;  // how many are complete, those before a resume included
     Index evaluations = 0;

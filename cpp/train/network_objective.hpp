@@ -82,12 +82,20 @@ public:
     }
 
     void gauss_newton(const T* weights, SquareMatrix& result) override {
-        if (caller_sum_) throw std::invalid_argument("direction 'lm' needs the squared loss");
-        if (!gauss_newton_) gauss_newton_.emplace(*layout_, examples_, team_);
-        (*gauss_newton_)(weights, scale(rows()), result);
+        curvature().template sum<double>(weights, scale(rows()), result);
+    }
+
+    void rough_gauss_newton(const T* weights, SquareMatrix& result) override {
+        curvature().template sum<T>(weights, scale(rows()), result);
     }
 
 private:
+    GaussNewton<T>& curvature() {
+        if (caller_sum_) throw std::invalid_argument("direction 'lm' needs the squared loss");
+        if (!gauss_newton_) gauss_newton_.emplace(*layout_, examples_, team_);
+        return *gauss_newton_;
+    }
+
     void hold(const Examples& examples) {
         if (examples.inputs.width() != layout_->inputs || examples.inputs.rows < 1) {
             throw std::invalid_argument("the inputs do not fit the network");

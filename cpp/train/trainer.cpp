@@ -50,6 +50,7 @@ Trainer<T>::Trainer(Objective<T>& objective, Objective<T>* validation, const T* 
       since_best_(state_.scalar("since_best")),
       first_loss_(state_.scalar("first_loss")),
       diverged_(state_.scalar("diverged")) {
+    problem_.validated = validation != nullptr;
     problem_.here.weights.assign(weights);
     if (!resumed_) best_.assign(weights);
     if (method.average == 0) return;

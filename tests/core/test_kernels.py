@@ -381,7 +381,13 @@ def test_rprop_matches_numpy(rng):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize(
-    "method", [{}, {"direction": "lm", "l2": "auto"}, {"direction": "adam", "batch_size": 700}]
+    "method",
+    [
+        {},
+        {"direction": "lm"},
+        {"direction": "lm", "l2": "auto"},
+        {"direction": "adam", "batch_size": 700},
+    ],
 )
 def test_any_thread_count_gives_the_same_bits(rng, dtype, method):
     network, X, Y = (

@@ -308,11 +308,55 @@ def test_lm_survives_a_singular_system():
 @pytest.mark.parametrize("width", [2, 70, 1100])
 def test_an_lm_step_solves_the_damped_normal_equations(rng, width):
     network, X, y = Network([width, 1]), rng.normal(size=(300, width)), rng.normal(size=300)
-    result = train(network, X, y, direction="lm", l2=0.1, stop=exactly(1))
+    result = train(network, X, y, direction="lm", l2=0.1, validation=(X, y), stop=exactly(1))
     J = np.column_stack([X, np.ones(300)])
     A = J.T @ J / 300 + np.diag([0.1] * width + [0]) + result.history.step[1] * np.eye(width + 1)
     step = np.linalg.solve(A, -flat_gradient(network, X, y, l2=0.1)[1])
     assert_allclose(result.network.parameters - network.parameters, step, atol=1e-10)
+
+
+@pytest.fixture
+def noisy(rng):
+    X = rng.normal(size=(700, 6))
+    return X, np.sin(X[:, 0] * X[:, 1]) + rng.normal(0, 0.5, 700)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_lm_refines_its_steps_unless_rows_are_held_out(noisy, dtype):
+    network, settings = Network([6, 20, 1], "tanh", dtype=dtype), {"direction": "lm", "l2": 1e-4}
+    refined = train(network, *noisy, stop=exactly(6), **settings)
+    plain = train(network, *noisy, validation=noisy, stop=exactly(12), **settings)
+    assert (np.diff(refined.history.loss) < 0).all()
+    assert refined.loss < plain.history.loss[-1]
+    loss, gradient = flat_gradient(refined.network, *noisy, l2=1e-4)
+    assert refined.loss == loss
+    assert refined.history.gradient_norm[-1] == pytest.approx(np.linalg.norm(gradient), rel=1e-5)
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_lm_in_float32_takes_the_step_of_float64(rng, outputs):
+    X, Y = rng.normal(size=(5003, 5)), rng.normal(size=(5003, outputs))
+    Y[::7, 1:] = np.nan
+    single = Network([5, 24, 9, outputs], "tanh", dtype="float32")
+    double = Network.from_parameters(Network(single.sizes, "tanh").layout, single.parameters)
+    settings = {"l2": "auto", "sample_weight": rng.uniform(0, 2, 5003), "stop": exactly(1)}
+    rough, exact = (train(net, X, Y, direction="lm", **settings) for net in (single, double))
+    assert_allclose(rough.state.network.parameters, exact.state.network.parameters, atol=1e-4)
+    assert rough.l2 == pytest.approx(exact.l2, rel=1e-3)
+
+
+def test_lm_in_float32_resolves_what_float32_sums_cannot(rng):
+    a, b = rng.normal(size=(2, 500))
+    X = np.column_stack([a, a + 1e-4 * b])  # JᵀJ's condition number is 4e8
+    result = train(Network([2, 1], dtype="float32"), X, 1e-3 * b, direction="lm", stop=exactly(12))
+    assert_allclose(result.network.weights[0].ravel(), [-10, 10], rtol=1e-3)
+
+
+def test_lm_in_float32_goes_on_when_its_sums_overflow(rng):
+    x = rng.normal(size=100)
+    start = Network.from_arrays([np.zeros((1, 1), "float32")], [np.zeros(1, "float32")])
+    result = train(start, 1e20 * x, 1e-3 * x, direction="lm", stop=exactly(5))
+    assert result.network.weights[0].item() == pytest.approx(1e-23, rel=1e-3, abs=0)
 
 
 def test_the_automatic_penalty_is_the_evidence_fixed_point(rng):

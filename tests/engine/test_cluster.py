@@ -74,8 +74,9 @@ def test_threads_share_the_local_cluster_and_nobody_else_does(run_python):
     "settings",
     [
         {"step": Adaptive()},
+        {"direction": "lm", "stop": exactly(8)},  # each has several steps, and rounding grows
         {"direction": "lm", "l2": "auto"},
-        *({"direction": d} for d in ("steepest", "momentum", "cg", "lbfgs", "rprop", "lm", "adam")),
+        *({"direction": d} for d in ("steepest", "momentum", "cg", "lbfgs", "rprop", "adam")),
     ],
 )
 def test_the_loss_matches_a_local_run(client, settings):

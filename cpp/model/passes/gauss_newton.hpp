@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <tuple>
 #include <vector>
 
 #include "base/square_matrix.hpp"
@@ -9,8 +10,8 @@
 
 namespace mlpcore {
 
-// JᵀJ, where J holds the derivative of every output of every row by every parameter. It is always
-// found in double. Threads share one result, and own parts of it.
+// JᵀJ, where J holds the derivative of every output of every row by every parameter. Threads share
+// one result, and own parts of it.
 //
 // An output's derivative by the weight from input k to unit j is yₖ δⱼ. So for two weights,
 //
@@ -26,8 +27,10 @@ public:
     // About the most bytes that it needs, beside its result.
     static Index memory(const Layout<T>& layout);
 
-    // Stores the upper triangle of `scale` times the weighted sum.
-    void operator()(const T* parameters, double scale, SquareMatrix& result);
+    // Stores the upper triangle of `scale` times the weighted sum. Within a chunk of rows it adds
+    // up in S, which is T or double.
+    template <class S>
+    void sum(const T* parameters, double scale, SquareMatrix& result);
 
     // How many targets that left out as NaN.
     Index gaps() const { return gaps_; }
@@ -54,15 +57,21 @@ private:
         Pairs inputs, deltas;
     };
 
+    using Buffers = std::tuple<Buffer<float>, Buffer<double>>;  // for each S that is used
+
     struct Workspace {
         std::unique_ptr<Sweep<T>> tile;
-        Buffer<double> memory;
+        Buffers memory;
     };
 
+    template <class S>
     void store_factors(const T* parameters, double scale, Index first, Index count, Index place,
                        int slot);
-    double* factor(Index slice, Index index);
-    void expand(const Pairs& pairs, Index slice, Index rows, double* panel);
+    template <class S>
+    S* factor(Index slice, Index index);
+    template <class S>
+    void expand(const Pairs& pairs, Index slice, Index rows, S* panel);
+    template <class S>
     void accumulate(const Task& task, Index rows, Store store, SquareMatrix& result, int slot);
 
     const Layout<T>& layout_;
@@ -70,7 +79,7 @@ private:
     Team& team_;
     const Index factor_count_, chunk_rows_;
     // For each slice of a chunk of rows: every unit's values, then every unit's δ for each output.
-    Buffer<double> factors_;
+    Buffers factors_;
     std::atomic<Index> gaps_{0};
     std::vector<Task> tasks_;
     std::vector<Workspace> workspaces_;

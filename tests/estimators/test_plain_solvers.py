@@ -126,3 +126,17 @@ def test_precision(rng):
     for wrong in ({"precision": "half"}, {"precision": "bfloat16", "solver": "lm"}):
         with pytest.raises(ValueError, match="precision"):
             MLPRegressor(3, **wrong).fit(X, y)
+
+
+def test_the_validation_score_of_labels_is_that_of_predict(rng):
+    X = rng.normal(size=(60, 2))
+    y = np.eye(3, dtype=int)[rng.integers(3, size=60)]  # one label to a row, but still not classes
+    model = MLPClassifier(4, solver="adam", max_iter=3, random_state=0).fit(X, y, X_val=X, y_val=y)
+    assert model.best_validation_score_ == model.score(X, y)
+
+
+@pytest.mark.parametrize("sizes", [None, 4])
+def test_a_function_as_the_loss_is_refused_by_name(sizes, rng):
+    model = MLPRegressor(sizes, loss=lambda outputs, targets: (outputs, targets))
+    with pytest.raises(TypeError, match=r"a function works only with mlpcore\.train"):
+        model.fit(*smooth(rng, 30))

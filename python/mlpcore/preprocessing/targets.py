@@ -85,6 +85,11 @@ class Target:
 
     def output_and_loss(self, loss: Any) -> tuple[str, Any]:
         """The last layer's activation, and the estimator's `loss` in the engine's terms."""
+        if callable(loss):  # it would see standardised targets, and could not be saved
+            raise TypeError(
+                f"loss must be a name, Huber or Quantile, got {loss!r}; a function works only "
+                "with mlpcore.train and mlpcore.Learner"
+            )
         loss = _SKLEARN_LOSSES.get(loss, loss)
         if self.classes is not None:
             exclusive = self.task == "classification" and self.outputs > 1

@@ -94,20 +94,23 @@ def scorer(problem: Problem) -> Callable[[Network], float] | None:
         return None
     targets, weights = held_out.targets, held_out.weights
     inputs: Any = held_out.inputs
-    score = r_squared if problem.target.task == "regression" else accuracy
+    score = _SCORES.get(problem.output, _r_squared)
     return lambda network: score(targets, network.predict(inputs, 1), weights)
 
 
-def accuracy(targets: Array, outputs: Array, weights: Array | None) -> float:
-    if outputs.shape[1] > 1 and (targets.sum(axis=1) == 1).all():
-        right = outputs.argmax(axis=1) == targets.argmax(axis=1)
-    else:
-        right = ((outputs > 0.5) == (targets > 0.5)).all(axis=1)
-    return float(np.average(right, weights=weights))
+def _class_accuracy(targets: Array, outputs: Array, weights: Array | None) -> float:
+    return float(np.average(outputs.argmax(axis=1) == targets.argmax(axis=1), weights=weights))
 
 
-def r_squared(targets: Array, outputs: Array, weights: Array | None) -> float:
+def _label_accuracy(targets: Array, outputs: Array, weights: Array | None) -> float:
+    return float(np.average(((outputs > 0.5) == (targets > 0.5)).all(axis=1), weights=weights))
+
+
+def _r_squared(targets: Array, outputs: Array, weights: Array | None) -> float:
     """Without the half millisecond that scikit-learn's takes in every epoch."""
     spread = gaps.variance(targets, weights)
     error = gaps.mean((targets - outputs.astype(np.float64)) ** 2, weights)
     return float(np.mean(1 - np.divide(error, spread, out=np.ones_like(error), where=spread > 0)))
+
+
+_SCORES = {"softmax": _class_accuracy, "sigmoid": _label_accuracy}  # by the output

@@ -15,6 +15,7 @@ from mlpcore._base.arrays import Array
 from mlpcore.errors import TooLargeError
 
 ACTIVATION_RANGES = _core.activation_ranges()
+HIDDEN_ACTIVATIONS = [name for name in ACTIVATION_RANGES if name != "softmax"]
 MAX_LAYERS = 10_000
 MAX_WIDTH = 2**24
 
@@ -138,9 +139,8 @@ def _widths(sizes: Any) -> tuple[int, ...]:
 
 
 def _activations(activation: Any, output: Any, layers: int) -> tuple[str, ...]:
-    hidden_names = [name for name in ACTIVATION_RANGES if name != "softmax"]
     if isinstance(activation, str) or not isinstance(activation, Sequence):
-        activation = [_named("activation", activation, hidden_names)] * (layers - 1)
+        activation = [_named("activation", activation, HIDDEN_ACTIVATIONS)] * (layers - 1)
     elif len(activation) == layers and output is None:
         *activation, output = activation
     elif len(activation) != layers - 1:
@@ -149,7 +149,7 @@ def _activations(activation: Any, output: Any, layers: int) -> tuple[str, ...]:
             f"{activation!r}"
         )
     return (
-        *(_named("activation", name, hidden_names) for name in activation),
+        *(_named("activation", name, HIDDEN_ACTIVATIONS) for name in activation),
         _named("output", "identity" if output is None else output, ACTIVATION_RANGES),
     )
 

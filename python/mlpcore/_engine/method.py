@@ -61,8 +61,7 @@ class Method(NamedTuple):
         dropout: Any = 0.0,
         precision: Any = None,
     ) -> "Method":
-        if not isinstance(direction, Direction):
-            direction = _DEFAULT_DIRECTIONS[checks.choice("direction", direction, DIRECTIONS)]
+        direction = _direction(direction)
         batch_size = 0 if batch_size is None else checks.integer("batch_size", batch_size, 1)
         criterion = criterion_for(loss, layout)
         if isinstance(direction, LM) and criterion.name != "squared":
@@ -100,8 +99,7 @@ class Method(NamedTuple):
         precision: Any,
     ) -> "Method":
         """One batch of however many rows a step is given, in their order."""
-        if not isinstance(direction, Direction):
-            direction = _DEFAULT_DIRECTIONS[checks.choice("direction", direction, DIRECTIONS)]
+        direction = _direction(direction)
         if direction.batch_step is None or not (step in (None, "fixed") or isinstance(step, Fixed)):
             raise ValueError(
                 "a Learner's rows change from step to step, so it needs direction 'adam', "
@@ -203,6 +201,12 @@ def check_resume(resume: Any, layout: Layout, method: Method) -> None:
 
 def is_summed(reduction: Any) -> bool:
     return checks.choice("reduction", reduction, ("mean", "sum")) == "sum"
+
+
+def _direction(given: Any) -> Direction:
+    if isinstance(given, Direction):
+        return given
+    return _DEFAULT_DIRECTIONS[checks.choice("direction", given, DIRECTIONS)]
 
 
 def _has_schedule(settings: Direction | StepRule) -> bool:

@@ -14,12 +14,11 @@ from typer import Option
 from mlpcore._base import checks
 from mlpcore.cli.options import MAX_SEED
 from mlpcore.directions import DIRECTIONS
-from mlpcore.layout import ACTIVATION_RANGES
+from mlpcore.layout import HIDDEN_ACTIVATIONS
 from mlpcore.losses import LOSSES, Huber, Quantile
 from mlpcore.steps import STEP_RULES
 from mlpcore.stopping import Stop
 
-_ACTIVATIONS = [name for name in ACTIVATION_RANGES if name != "softmax"]
 # For each table of the file, what its `name` may be and the class whose fields it then has.
 _TABLES: dict[str, Mapping[str, Any]] = {
     "direction": DIRECTIONS,
@@ -58,7 +57,7 @@ class ModelFlags:
     ] = None
     layers: Annotated[str | None, _plain(help="Hidden layer sizes, as in 64,32.")] = None
     activation: Annotated[
-        str | None, _plain(help=f"{', '.join(_ACTIVATIONS)}; or one for each layer.")
+        str | None, _plain(help=f"{', '.join(HIDDEN_ACTIVATIONS)}; or one for each layer.")
     ] = None
     direction: Annotated[list[str] | None, table_flag("direction", "lbfgs,memory=5", _plain)] = None
     step: Annotated[list[str] | None, table_flag("step", "adaptive,rate=0.05", _plain)] = None
@@ -164,8 +163,8 @@ def _layers(key: str, value: Any) -> tuple[int, ...]:
 
 def _activation(key: str, value: Any) -> str | list[str]:
     if isinstance(value, list):
-        return [checks.choice(key, name, _ACTIVATIONS) for name in value]
-    return checks.choice(key, value, _ACTIVATIONS)
+        return [checks.choice(key, name, HIDDEN_ACTIVATIONS) for name in value]
+    return checks.choice(key, value, HIDDEN_ACTIVATIONS)
 
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {

@@ -14,6 +14,7 @@ from mlpcore._base.arrays import Array
 from mlpcore.preprocessing import cells
 
 COLUMN_KINDS = ("number", "boolean", "date", "text")
+FEW_CATEGORIES = 32  # up to here, a column is not taken for IDs, so even a value of one row counts
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from mlpcore import _core
 from mlpcore._base.arrays import Array, is_sparse
 from mlpcore.preprocessing.derived import Curve, Key, Lookup
 
-_PER_FEATURE = ("source", "kind", "center", "scale", "fill")
+PER_FEATURE = ("source", "kind", "center", "scale", "fill")
 
 
 class FeatureKind(IntEnum):
@@ -122,7 +122,7 @@ class Encoding:
         def moved(part: Any) -> Any:
             return part._replace(column=int(used.searchsorted(part.column)))
 
-        parts: dict[str, Any] = {name: getattr(self, name)[self.filling] for name in _PER_FEATURE}
+        parts: dict[str, Any] = {name: getattr(self, name)[self.filling] for name in PER_FEATURE}
         parts["source"] = used.searchsorted(source) + np.maximum(source - self.columns, 0)
         lookups = tuple(each._replace(keys=tuple(map(moved, each.keys))) for each in self.lookups)
         curves = tuple(map(moved, self.curves))

@@ -10,10 +10,9 @@ import numpy as np
 
 from mlpcore._base.arrays import Array, is_sparse
 from mlpcore.preprocessing import cells, frames
-from mlpcore.preprocessing.columns import Column, NumberedColumns
+from mlpcore.preprocessing.columns import FEW_CATEGORIES, Column, NumberedColumns
 from mlpcore.preprocessing.schema import Schema
 
-_FEW_CATEGORIES = 32  # up to here, a column is never taken for names or IDs
 _GAPS_TO_PANDAS = ("None", "NA", "N/A", "n/a", "null", "NULL")  # words that may be categories
 
 # A leading zero marks a code, such as 007.
@@ -123,7 +122,7 @@ def _counts(values: cells.Cells) -> Counter[str]:
 def _text_column(name: str, counts: Counter[str], rows: int) -> Column:
     """Where most cells are one of a kind, as IDs are, only the repeated ones are categories."""
     repeated = [text for text, count in counts.items() if count > 1]
-    ids = len(counts) > _FEW_CATEGORIES and 2 * (len(counts) - len(repeated)) > counts.total()
+    ids = len(counts) > FEW_CATEGORIES and 2 * (len(counts) - len(repeated)) > counts.total()
     categories = tuple(sorted(repeated if ids else counts))
     # Without gaps in training, a later gap is best explained by a reader that blanked such a word.
     blanked = [text for text in categories if text in _GAPS_TO_PANDAS]

@@ -1,16 +1,16 @@
-"""Fitting the encoding of the inputs, and the scale of regression targets."""
+"""The statistics of columns, and the encoding that a plain network gets from them."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mlpcore._base.arrays import Array, is_sparse, pieces
+from mlpcore.preprocessing.columns import FEW_CATEGORIES
 from mlpcore.preprocessing.encoding import Encoding, FeatureKind
 from mlpcore.preprocessing.schema import Schema
 
 _CACHED_CELLS = 2**16  # half a megabyte of float64, so that a piece stays in the L2 cache
 _MOST_CATEGORIES = 256  # of one column, since each is an input of the networks
-FEW_CATEGORIES = 32  # up to here, even a category of one row gets an input
 
 
 class Extent(NamedTuple):
@@ -88,22 +88,10 @@ def standard_encoding(
         return _sparse_encoding(schema, table, standardize)
     extent = finite_extent(schema, table)
     mean, deviation = mean_and_deviation(table, extent, weights)
-    scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
     if not standardize:
-        return _assemble(
-            schema,
-            table,
-            extent,
-            _numbers(schema),
-            np.zeros_like(mean),
-            1.0 - extent.empty,
-            mean,
-        )
-    return _assemble(schema, table, extent, _numbers(schema), mean, scale, mean)
-
-
-def _numbers(schema: Schema) -> list[int]:
-    return [place for place, column in enumerate(schema.columns) if column.kind != "text"]
+        return _assemble(schema, table, extent, np.zeros_like(mean), 1.0 - extent.empty, mean)
+    scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
+    return _assemble(schema, table, extent, mean, scale, mean)
 
 
 def finite_extent(schema: Schema, table: Array) -> Extent:
@@ -125,15 +113,8 @@ def _sparse_encoding(schema: Schema, table: Any, standardize: bool) -> Encoding:
     """Centring would fill in the zeros, so each column is only divided by its largest size."""
     width, largest = table.shape[1], largest_sizes(schema, table)
     scale = np.divide(1, largest, out=np.ones(width), where=standardize & (largest > 1e-300))
-    return Encoding(
-        width,
-        np.arange(width),
-        np.zeros(width, np.int64),
-        np.zeros(width),
-        scale,
-        np.zeros(width),
-        0.0,
-    )
+    kind, center, fill = np.zeros(width, np.int64), np.zeros(width), np.zeros(width)
+    return Encoding(width, np.arange(width), kind, center, scale, fill, 0.0)
 
 
 def _common_codes(codes: Array, categories: int) -> list[int]:
@@ -146,17 +127,13 @@ def _common_codes(codes: Array, categories: int) -> list[int]:
 
 
 def _assemble(
-    schema: Schema,
-    table: Array,
-    extent: Extent,
-    numbers: list[int],
-    center: Array,
-    scale: Array,
-    fill: Array,
+    schema: Schema, table: Array, extent: Extent, center: Array, scale: Array, fill: Array
 ) -> Encoding:
     """The numbers, then each column's categories and its flag for a missing cell."""
     features = [
-        (place, FeatureKind.NUMBER, center[place], scale[place], fill[place]) for place in numbers
+        (place, FeatureKind.NUMBER, center[place], scale[place], fill[place])
+        for place, column in enumerate(schema.columns)
+        if column.kind != "text"
     ]
     for place, column in enumerate(schema.columns):
         features += [
@@ -166,16 +143,6 @@ def _assemble(
         if extent.has_missing[place] and not extent.empty[place]:
             features.append((place, FeatureKind.MISSING, 0, 1, 0))
     # A network needs an input, even if it is always 0.
-    source, kind, *numeric = np.array(
-        features or [(0, FeatureKind.NUMBER, 0, 0, 0)], dtype=np.float64
-    ).T.copy()
-    center, scale, fill = numeric
-    return Encoding(
-        len(schema.columns),
-        source.astype(np.int64),
-        kind.astype(np.int64),
-        center,
-        scale,
-        fill,
-        0.0,
-    )
+    fields = np.array(features or [(0, FeatureKind.NUMBER, 0, 0, 0)], np.float64).T.copy()
+    (source, kind), (center, scale, fill) = fields[:2].astype(np.int64), fields[2:]
+    return Encoding(len(schema.columns), source, kind, center, scale, fill, 0.0)

@@ -104,9 +104,8 @@ def _predictions(
     columns = _named("predicted" if targets else "prediction", targets, model.predict(X, threads))
     if interval:
         bounds = model.predict_interval(X, interval, threads)
-        columns |= _named("lower", targets, bounds[..., 0]) | _named(
-            "upper", targets, bounds[..., 1]
-        )
+        columns |= _named("lower", targets, bounds[..., 0])
+        columns |= _named("upper", targets, bounds[..., 1])
     if probabilities:
         labels = targets if saved.task == "multilabel" else model.classes_.tolist()
         columns |= _named("probability", labels, model.predict_proba(X, threads))

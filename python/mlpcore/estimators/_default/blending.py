@@ -13,7 +13,7 @@ from mlpcore.network import Network
 from mlpcore.training import loss_and_gradient
 
 PROBABILITY_OUTPUTS = ("softmax", "sigmoid")
-_SHARE_STEPS = 20  # shares come in tenths: 66 blends of three families
+_SHARE_STEPS = 20  # the most picks in a blend, so the least share is a twentieth
 
 
 def without_output(network: Network) -> Network:

@@ -14,10 +14,10 @@ from mlpcore.estimators._default.linear import some_of
 from mlpcore.estimators._default.numbers import Number
 from mlpcore.preprocessing import FeatureKind, Schema
 from mlpcore.preprocessing.derived import Key
-from mlpcore.preprocessing.scaling import Extent
+from mlpcore.preprocessing.scaling import finite_extent
 
 _SAMPLE_CELLS = 2**21  # quantiles come from about this many
-_FEW_CATEGORIES = 24  # up to here, each has an input of its own; means did better for more
+_MOST_ONE_HOT = 24  # up to here, each has an input of its own; means did better for more
 _RANK_GAIN = 0.05
 _MOST_RANKS = 64
 
@@ -35,9 +35,7 @@ class Columns:
     @classmethod
     def of(cls, schema: Schema, table: Array, places: Array) -> Columns:
         """Column j of the table is the schema's places[j]."""
-        extent = Extent.of(table)
-        if not (extent.size < 1e307).all():
-            schema.explain(table)
+        extent = finite_extent(schema, table)
         sample = table[some_of(np.arange(len(table)), max(2000, _SAMPLE_CELLS // table.shape[1]))]
         columns, unused = cls(), []
         for j, varies in enumerate(extent.varies):
@@ -72,9 +70,9 @@ class Columns:
         """Whether it says anything about another row, or is at least a constant."""
         counts = np.bincount(cells[cells >= 0].astype(np.intp))
         seen = np.count_nonzero(counts)
-        if not seen or (seen > _FEW_CATEGORIES and counts.max() < 2):
+        if not seen or (seen > _MOST_ONE_HOT and counts.max() < 2):
             return False
-        if seen > _FEW_CATEGORIES:
+        if seen > _MOST_ONE_HOT:
             self.many.append(Key(column))
             return True
         least = np.clip(len(cells) // 2000, 1 if len(cells) < 100 else 2, 20)

@@ -98,9 +98,8 @@ class Number:
         alike = (scores * seen).sum() / np.sqrt((scores**2).sum() * (seen**2).sum() + 1e-300)
         flattened = len(np.unique(some[abs(z) > 4 * SQUASH])) / max(len(some), 300)
         curve = Curve(self.column, knots, heights)
-        return max(1 - alike, 5 * flattened), Input(
-            curve, FeatureKind.UNSQUASHED, middle, 1, middle
-        )
+        gain = max(1 - alike, 5 * flattened)
+        return gain, Input(curve, FeatureKind.UNSQUASHED, middle, 1, middle)
 
     def binned(self) -> Key:
         """A bin for each value where values repeat, as codes and prices do; else equal bins."""

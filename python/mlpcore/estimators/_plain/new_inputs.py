@@ -8,8 +8,10 @@ import numpy as np
 from mlpcore._base.arrays import Array
 from mlpcore.estimators._plain.moments import Moments
 from mlpcore.preprocessing import Encoding, FeatureKind, Schema
+from mlpcore.preprocessing.columns import FEW_CATEGORIES
+from mlpcore.preprocessing.encoding import PER_FEATURE
 from mlpcore.preprocessing.kinds import extended
-from mlpcore.preprocessing.scaling import FEW_CATEGORIES, Extent
+from mlpcore.preprocessing.scaling import Extent
 
 # For one column. They keep a stream of IDs from growing the model without end.
 _MOST_INPUTS = 1024
@@ -61,10 +63,9 @@ def with_new_inputs(
     features += [(place, FeatureKind.MISSING, 0, 1, 0) for place in np.flatnonzero(gaps)]
     if not features:
         return encoding
-    names = ("source", "kind", "center", "scale", "fill")
     arrays = {
         name: np.append(getattr(encoding, name), values)
-        for name, values in zip(names, zip(*features, strict=True), strict=True)
+        for name, values in zip(PER_FEATURE, zip(*features, strict=True), strict=True)
     }
     return replace(encoding, **arrays)  # type: ignore[arg-type]
 

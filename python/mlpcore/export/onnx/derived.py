@@ -43,10 +43,9 @@ def _codes(table: Value, key: Key) -> Value:
     if key.period:
         cells = cells.op("Mod", key.period, fmod=1)
         cells = cells.op("Sum", cells.op("Less", 0, dtype="bool").cast("float64") * key.period)
-    # With a first edge that every cell passes, the last one passed has the number of the others.
-    return (_last_at_most(cells, _padded([np.append(-np.inf, key.edges)])) + 1) * present.cast(
-        "int64"
-    )
+    # With −∞ put first, the place of the last edge at most a cell counts the real edges below it.
+    edges_below = _last_at_most(cells, _padded([np.append(-np.inf, key.edges)]))
+    return (edges_below + 1) * present.cast("int64")
 
 
 def _heights(table: Value, curves: Sequence[Curve]) -> Value:
@@ -66,7 +65,7 @@ def _heights(table: Value, curves: Sequence[Curve]) -> Value:
 
 
 def _padded(arrays: Sequence[Array]) -> Array:
-    """One row each, filled up to a power of two with NaN, which is at most nothing."""
+    """One row each, filled up to a power of two with NaN, which fails every comparison."""
     padded = np.full((len(arrays), 2 ** max(map(len, arrays)).bit_length()), np.nan)
     for row, values in zip(padded, arrays, strict=True):
         row[: len(values)] = values

@@ -46,14 +46,13 @@ def _add_outputs(graph: Graph, model: Predictor, blend: Value) -> None:
     probabilities = _probabilities(graph, model, blend)
     if target.task == "multilabel":
         graph.output("label", probabilities.op("Greater", 0.5, dtype="bool").cast("int64"), [width])
-    elif target.threshold != 0.5:
-        chosen = probabilities.columns(1).op("Greater", target.threshold, dtype="bool")
-        graph.output(
-            "label", graph.constant(*_labels(model)).op("Gather", chosen.cast("int64")), []
-        )
     else:
-        likeliest = probabilities.op("ArgMax", dtype="int64", axis=1, keepdims=0)
-        graph.output("label", graph.constant(*_labels(model)).op("Gather", likeliest), [])
+        if target.threshold != 0.5:
+            chosen = probabilities.columns(1).op("Greater", target.threshold, dtype="bool")
+        else:
+            chosen = probabilities.op("ArgMax", dtype="int64", axis=1, keepdims=0)
+        labels = graph.constant(*_labels(model))
+        graph.output("label", labels.op("Gather", chosen.cast("int64")), [])
     graph.output("probabilities", probabilities, [width])
 
 

@@ -60,22 +60,26 @@ def settle() -> None:
             break
 
 
+def _long_enough(contender: Contender, count: int) -> tuple[int, float]:
+    """A count of repeats that can be timed, from this one up, and its seconds."""
+    while True:
+        seconds = timed(functools.partial(contender.run, count))[0]
+        # A new count may be compiled first, so a slow first try is made again.
+        if seconds >= _LEAST_SECONDS and getattr(contender.run, "compiles", False):
+            seconds = timed(functools.partial(contender.run, count))[0]
+        if seconds >= _LEAST_SECONDS:
+            return count, seconds
+        count *= max(2, min(100, math.ceil(1.3 * _LEAST_SECONDS / seconds)))
+
+
 def race(contenders: Mapping[Any, Contender], rounds: int = 3) -> dict[Any, float]:
     """Each one's best seconds for one repeat. They take turns, so noise falls on all alike."""
     counts, best, spent = {}, {}, {}
     for name, contender in contenders.items():
         settle()
         with contender.context():
-            count = contender.least
-            while True:
-                # A new count may be compiled first, so a slow first try is made again.
-                seconds = timed(functools.partial(contender.run, count))[0]
-                if seconds >= _LEAST_SECONDS and getattr(contender.run, "compiles", False):
-                    seconds = timed(functools.partial(contender.run, count))[0]
-                if seconds >= _LEAST_SECONDS:
-                    break
-                count *= max(2, min(100, math.ceil(1.3 * _LEAST_SECONDS / seconds)))
-        counts[name], best[name], spent[name] = count, seconds / count, seconds
+            counts[name], spent[name] = _long_enough(contender, contender.least)
+        best[name] = spent[name] / counts[name]
     for _ in range(rounds):
         for name, contender in contenders.items():
             if spent[name] > _ENOUGH_SECONDS:
@@ -83,6 +87,8 @@ def race(contenders: Mapping[Any, Contender], rounds: int = 3) -> dict[Any, floa
             settle()
             with contender.context():
                 seconds = timed(functools.partial(contender.run, counts[name]))[0]
+                if seconds < _LEAST_SECONDS / 4:  # the first try paid for an import or the like
+                    counts[name], seconds = _long_enough(contender, counts[name])
             best[name] = min(best[name], seconds / counts[name])
             spent[name] += seconds
     return best

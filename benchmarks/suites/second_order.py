@@ -60,7 +60,7 @@ def torch_lm(network: Network, X: np.ndarray, Y: np.ndarray, solve: str, threads
             float(module.training_step(torch.from_numpy(X), torch.from_numpy(Y))[1])
             for _ in range(iterations)
         ]
-        assert losses[-1] < loss_and_gradient(network, X, Y)[0]
+        assert losses[-1] < 2 * loss_and_gradient(network, X, Y)[0]  # theirs is not halved
 
     return Contender(run, partial(with_torch.threads_set, threads), least=4)
 

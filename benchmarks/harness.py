@@ -216,10 +216,6 @@ def times(ratio: float) -> str:
     return f"{ratio:,.0f}×" if ratio >= 100 else f"{ratio:.1f}×" if ratio >= 10 else f"{ratio:.2f}×"
 
 
-def verdict(target: str, met: bool) -> str:
-    return target if met else f"**misses** {target}"
-
-
 @dataclass
 class Report:
     """A suite's findings as Markdown, and the speed-ups that go in the chart."""

@@ -207,6 +207,7 @@ def test_info(expected):
     assert (found["task"], found["target"], found["trained_rows"]) == ("regression", "price", 100)
     assert (found["networks"][0]["sizes"], found["parameters"]) == ([6, 4, 1], 33)
     assert found["settings"]["solver"] == {"name": "lbfgs", "memory": 20}
+    assert "effort" not in found["settings"]
     assert "'007', '012', '310'" in ok("info m").out
 
 

@@ -17,7 +17,7 @@ def info(model: ModelFile, output: Output) -> None:
     classes, settings, stop_message, threshold = None, {}, None, None
     if isinstance(predictor := saved.model, Predictor):
         classes = None if predictor.target.classes is None else predictor.classes_.tolist()
-        settings = {name: value for name, value in predictor.settings.items() if _is_set(value)}
+        settings = dict(filter(_is_set, predictor.settings.items()))
         stop_message = predictor.report.get("stop_message_")
         if classes and predictor.target.threshold != 0.5:
             positive, for_second = notes.get("positive", 1), predictor.target.threshold
@@ -66,5 +66,6 @@ def info(model: ModelFile, output: Output) -> None:
     )
 
 
-def _is_set(value: Any) -> bool:
-    return value is not None and value is not False
+def _is_set(setting: tuple[str, Any]) -> bool:
+    name, value = setting
+    return value != 1 if name == "effort" else value is not None and value is not False

@@ -10,6 +10,13 @@ namespace mlpcore {
 
 enum class Store { assign, add, multiply };
 
+// Memory that will be wanted next. A product asks the cache for a few lines of it with each strip
+// of rows, so that it arrives while the arithmetic goes on.
+struct Ahead {
+    const char *next, *end;
+    Index strip_bytes;
+};
+
 // C (store)= A B. Unless a kernel says otherwise, B and C have contiguous rows, and `columns` is
 // rounded up to whole vectors, for which they must have room.
 template <class T>
@@ -22,6 +29,7 @@ struct Product {
     Store store;
     bool rectify = false;    // store max(C, 0), which saves ReLU a pass of its own
     bool ones_last = false;  // A's last column is ones, and is not stored; for `product` only
+    Ahead* ahead = nullptr;
 };
 
 // Values for several rows of data. A unit's values lie side by side, one row to a vector lane, and

@@ -75,11 +75,20 @@ XSIMD_INLINE void multiply_columns(const Product<T>& p, const T* a, T* c, Index 
     }
 }
 
+XSIMD_INLINE void fetch_ahead([[maybe_unused]] Ahead& ahead) {
+#if defined(__GNUC__)
+    const Index bytes = smaller(ahead.strip_bytes, ahead.end - ahead.next);
+    for (Index at = 0; at < bytes; at += kCacheLine) __builtin_prefetch(ahead.next + at, 0, 2);
+    ahead.next += bytes;
+#endif
+}
+
 // As many strips of `Rows` rows as fit from `row` on.
 template <int Rows, class T>
 MLPCORE_KERNEL void multiply_strips(const Product<T>& given, Index row) {
     const Product<T> p = given;  // a copy cannot alias the stores
     for (; row + Rows <= p.size.rows; row += Rows) {
+        if (p.ahead != nullptr) fetch_ahead(*p.ahead);
         multiply_columns<Rows>(p, p.a.data + row * p.a.row_step, p.c.data + row * p.c.row_step);
     }
 }

@@ -10,6 +10,7 @@ Tile<T>::Tile(const Blueprint<T>& blueprint, const Rows& inputs, Index rows, Pur
       team_(team),
       input_units_(blueprint.inputs + 1),
       room_units_(input_units_ + (purpose == Purpose::kValues ? 0 : blueprint.outputs + 1)) {
+    large_table_ = costs::repays_fetching_ahead(table.rows * table.row_stride);
     const Index lanes = kernels.lanes;
     const bool values_only = purpose == Purpose::kValues;
     capacity_ = rows <= lanes
@@ -57,6 +58,22 @@ void Tile<T>::read_inputs(bool check) {
         table.read(chosen.part(part.first, part.count), inputs_ + part.first, stride_);
         if (check) require_finite(inputs_ + part.first, {width, part.count, stride_});
     });
+}
+
+template <class T>
+void Tile<T>::multiply_and_fetch(void (*multiply)(const Product<T>&), Product<T> product,
+                                 Span next) const {
+    const Index first = chosen.first + next.first, step = table.row_stride;
+    const bool in_order = chosen.order == nullptr && table.subset == nullptr &&
+                          step == table.columns * Index{sizeof(T)};
+    if (!in_order || !table.native<T>() || first >= table.rows || shared_ || inputs_ != own_room_)
+        return multiply(product);
+    const Index bytes = std::min(next.count, table.rows - first) * step;
+    const Index strip_bytes = ceil_div(bytes, costs::strips(product.size.rows, product.size.depth));
+    Ahead ahead{table.data + first * step, table.data + first * step + bytes,
+                round_up(strip_bytes, kCacheLine)};
+    product.ahead = &ahead;
+    multiply(product);
 }
 
 template <class T>

@@ -77,6 +77,12 @@ public:
     // Reads the chosen rows of another table into `to`, with zeros in the lanes past them.
     void read(const Rows& other, T* to) const;
 
+    // Where it pays, the product meanwhile fetches these rows, counted from the first chosen one.
+    void multiply_ahead(void (*multiply)(const Product<T>&), const Product<T>& product,
+                        Span next) const {
+        large_table_ ? multiply_and_fetch(multiply, product, next) : multiply(product);
+    }
+
     // Writes so many units' values to `to`, with rows down.
     void write(View<T> units, Index count, View<T> to) const {
         kernels.transpose(units.data, stride_, nullptr, count, rows(), to.data, to.row_step);
@@ -108,11 +114,13 @@ private:
     // Parts of a span begin on cache lines.
     static constexpr Index kGranule = 16;
 
+    void multiply_and_fetch(void (*multiply)(const Product<T>&), Product<T> product,
+                            Span next) const;
     void clear_tail(T* units, Index count) const;
 
     Team& team_;
     int slot_ = 0;
-    bool shared_ = false;
+    bool shared_ = false, large_table_;
     const Index input_units_, room_units_;
     Index capacity_, stride_, by_row_stride_;
     Buffer<T> memory_;

@@ -40,12 +40,13 @@ public:
         const Index depth = pair_units(tile, tile.values(layer_.input_unit), layer_.inputs + 1);
         const bool rectify = rectifies(pass);
         activate(tile, pass, work(tile), rectify, [&](Span span) {
-            k_.product({weights.from_column(span.first).transposed(),
-                        tile.packed(0),
-                        tile.values(layer_.output_unit + span.first),
-                        {span.count, tile.rows(), depth},
-                        Store::assign,
-                        rectify});
+            multiply_inputs(tile, k_.product,
+                            {weights.from_column(span.first).transposed(),
+                             tile.packed(0),
+                             tile.values(layer_.output_unit + span.first),
+                             {span.count, tile.rows(), depth},
+                             Store::assign,
+                             rectify});
         });
     }
 

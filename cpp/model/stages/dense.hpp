@@ -61,12 +61,13 @@ public:
         activate(tile, pass, work(tile), rectify, [&](Span span) {
             const View<const T> columns = weights.from_column(span.first);
             if (!by_row) {
-                return tile.kernels.product({columns.transposed(),
-                                             in,
-                                             out.from_row(span.first),
-                                             {span.count, rows, depth},
-                                             Store::assign,
-                                             rectify});
+                return multiply_inputs(tile, tile.kernels.product,
+                                       {columns.transposed(),
+                                        in,
+                                        out.from_row(span.first),
+                                        {span.count, rows, depth},
+                                        Store::assign,
+                                        rectify});
             }
             const auto multiply = skip ? tile.kernels.skipping_product : tile.kernels.product;
             multiply({in.transposed(),
@@ -88,6 +89,12 @@ public:
 
 protected:
     Index work(const Tile<T>& tile) const { return costs::layer_work(layer_, tile.rows()); }
+
+    void multiply_inputs(Tile<T>& tile, void (*multiply)(const Product<T>&),
+                         const Product<T>& product) const {
+        if (layer_.input_unit > 0) return multiply(product);
+        tile.multiply_ahead(multiply, product, {tile.rows(), tile.rows()});
+    }
 
     // Whether the product can apply f as it stores the sums.
     bool rectifies(const Forward<T>& pass) const { return relu_ && !stores_derivatives(pass); }

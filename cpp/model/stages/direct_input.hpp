@@ -27,15 +27,15 @@ public:
         this->activate(tile, pass, this->work(tile), false, [&](Span span) {
             const View<const T> weights = layer_.weights(pass.parameters).from_column(span.first);
             const View<T> sums = tile.by_row().from_column(span.first);
-            for (Index row = 0; row < tile.rows(); row += costs::direct_rows()) {
-                const Index rows = std::min(costs::direct_rows(), tile.rows() - row);
+            for (Index row = 0; row < tile.rows(); row += costs::kDirectRows) {
+                const Index rows = std::min(costs::kDirectRows, tile.rows() - row);
                 Product<T> product{in.from_row(row),
                                    weights,
                                    sums.from_row(row),
                                    {rows, span.count, layer_.inputs + 1},
                                    Store::assign};
                 product.ones_last = true;
-                tile.kernels.product(product);
+                tile.multiply_ahead(tile.kernels.product, product, {row + rows, rows});
             }
             // A bad input spoils all the sums of its row. So may an overflow, which is no error.
             const auto finite = [](T value) { return std::isfinite(value); };

@@ -27,19 +27,18 @@ public:
           team_(team),
           loss_sum_(*layout_, examples_, team) {}
 
-    // One of these must come first. This one may be called again, with other rows.
+    // One of these must come first. Either may be called again, with other rows.
     void use(const Examples& examples, Criterion<T> criterion) {
         if (examples.targets.width() != layout_->outputs ||
             examples.targets.rows != examples.inputs.rows) {
             throw std::invalid_argument("the targets do not fit the network");
         }
-        loss_sum_.reset(examples.inputs, criterion);
-        hold(examples);
+        hold(examples, criterion);
     }
 
     // The targets are then the caller's affair.
     void use(const Examples& examples, CallerLoss<T> loss) {
-        hold(examples);
+        hold(examples, {});
         caller_sum_.emplace(*layout_, examples_, std::move(loss), team_);
     }
 
@@ -96,10 +95,12 @@ private:
         return *gauss_newton_;
     }
 
-    void hold(const Examples& examples) {
+    void hold(const Examples& examples, Criterion<T> criterion) {
         if (examples.inputs.width() != layout_->inputs || examples.inputs.rows < 1) {
             throw std::invalid_argument("the inputs do not fit the network");
         }
+        loss_sum_.reset(examples.inputs, criterion);
+        caller_sum_.reset();
         examples_ = examples;
     }
 

@@ -65,6 +65,19 @@ def test_the_callers_derivative_or_function_takes_the_same_step(rng, output, cou
     assert_allclose(function.network.parameters, own.network.parameters, atol=1e-14)
 
 
+def test_a_python_loss_and_given_derivatives_can_take_turns(rng):
+    def squared(outputs, targets):
+        return ((outputs - targets) ** 2).sum(axis=1) / 2, outputs - targets
+
+    network = Network([4, 9, 2], "tanh")
+    own, mixed = (Learner(network, "momentum", loss=loss) for loss in ("squared", squared))
+    for given, count in [(False, 5), (True, 2), (False, 100), (True, 100)]:
+        X, Y = rows(rng, count)
+        own.step(X, Y)
+        mixed.step(X, output_gradient=mixed.predict(X) - Y) if given else mixed.step(X, Y)
+        assert_allclose(mixed.network.parameters, own.network.parameters, atol=1e-14)
+
+
 def test_it_goes_on_alike_from_a_pickle_a_copy_or_its_state(rng):
     X, Y = rows(rng, 20)
     learner = Learner(NETWORK, dropout=0.2, seed=5)

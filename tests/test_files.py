@@ -154,6 +154,15 @@ def test_a_version_1_checkpoint_resumes(tmp_path):
     )
 
 
+def test_a_version_1_checkpoint_of_the_default_model_is_left_alone(path):
+    path.write_bytes(saved := (VERSION_1 / "default_checkpoint.safetensors").read_bytes())
+    with pytest.raises(ValueError, match=r"default model of mlpcore 0\.1.*left as it is"):
+        MLPRegressor(random_state=0, checkpoint=path).fit(
+            [[i, i * i % 7] for i in range(10)], range(10)
+        )
+    assert path.read_bytes() == saved
+
+
 GOOD = (VERSION_1 / "regressor.safetensors").read_bytes()
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from mlpcore._base.arrays import Array
-from mlpcore._engine.method import Method, lm_row_work
+from mlpcore._engine.method import Method, Options, lm_row_work
 from mlpcore.directions import Adam
 from mlpcore.estimators._default.features import Features
 from mlpcore.estimators._default.folds import Fold
@@ -25,6 +25,10 @@ from mlpcore.stopping import Stop
 _MOST_WAVES = 256
 _CHEAP_PARAMETERS = 25_000  # a larger network takes fewer and larger steps on a small table
 _LARGE = 8000  # from this many rows, a network sees each row fewer times
+# Held-out rows judge a running mean of the weights over about this share of a run. A noisy table's
+# best weights come before the rate has cooled, and the mean takes 1% to 2% off their error.
+_AVERAGED = 0.05
+_PATIENCE = 0.3  # the share of a run after which, without a better epoch, it is overfitting
 _LM_WORK = 6e8  # multiply-adds in an iteration
 _LBFGS_ROWS = 10_000
 
@@ -72,6 +76,7 @@ class AdamFamily:
     most_inputs: int = 2048
     by_value: bool = False  # whether it reads the means by a number's value
     on_trend: bool = False  # whether it learns only what the line leaves
+    dropout: float = 0.0
     smoothing: float = 0.1  # of class labels; calibration takes its bias out again
 
     def suits(self, features: Features) -> bool:
@@ -97,7 +102,11 @@ class AdamFamily:
 
         enough = math.ceil(self.epochs * min(1, (_LARGE / rows) ** 0.65))
         least_steps = int(self.least_steps * min(1, _CHEAP_PARAMETERS / count))
-        stop = Stop(gradient=None, iterations=max(enough, least_steps // math.ceil(rows / batch)))
+        steps = math.ceil(rows / batch)
+        epochs = max(enough, least_steps // steps)
+        stop = Stop(gradient=None, iterations=epochs, patience=max(3, round(_PATIENCE * epochs)))
+        average = max(0, 1 - 1 / (_AVERAGED * epochs * steps))
+        method = method._replace(options=Options(self.dropout, average=average))
         scales = fold.relevance[view] ** self.focus
         scales *= self.gain / np.sqrt((scales**2).mean())
         start = self._start(layout, scales, np.random.default_rng(seed), aim.output_bias)
@@ -256,4 +265,6 @@ def variant(number: int, generator: np.random.Generator) -> AdamFamily:
         most_inputs=int(generator.choice([32, 128, 512, 2048])),
         by_value=generator.random() < 0.25,
         on_trend=generator.random() < 0.3,
+        dropout=float(generator.choice([0, 0, 0.1, 0.25])),
+        smoothing=float(generator.choice([0, 0.1])),
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,8 +20,9 @@ from mlpcore.preprocessing import FeatureKind
 from mlpcore.preprocessing.splits import Splitter
 
 ROWS_TO_HOLD_OUT = 20  # with fewer, every row trains
-_ROWS_FOR_FEWER_FOLDS = 10_000
-_ROWS_FOR_ONE_FOLD = 100_000  # so few are held out that other folds would train on the same rows
+# Below so many rows: so many folds, each of which holds out one of so many parts. On
+# small tables ten folds had 3% less error than five. On large ones, more would hardly differ.
+_FOLDS = ((2500, 10, 10), (10_000, 5, 8), (100_000, 4, 8), (math.inf, 1, 8))
 _MOST_HELD_OUT = 20_000
 _SAMPLE_CELLS = 2**21
 _COPIED_CELLS = 2**22  # for one network, whose inputs are otherwise picked out in each pass
@@ -134,9 +136,7 @@ def held_out_masks(splitter: Splitter, seed: int) -> list[Array | None]:
     rows = splitter.rows
     if rows < ROWS_TO_HOLD_OUT or splitter.units < 2:
         return [None]
-    if rows < _ROWS_FOR_FEWER_FOLDS:
-        count, parts = 5, 5
-    else:
-        count, parts = 4 if rows < _ROWS_FOR_ONE_FOLD else 1, max(8, rows // _MOST_HELD_OUT)
+    count, parts = next((count, parts) for most, count, parts in _FOLDS if rows < most)
+    parts = max(parts, rows // _MOST_HELD_OUT)
     part = splitter.parts(parts, seed)
     return [part == number for number in range(min(count, splitter.units))]

@@ -26,8 +26,7 @@ from mlpcore.preprocessing import Schema, Target
 from mlpcore.result import Result
 from mlpcore.stopping import Reason
 
-_ROWS_TO_RACE = 2500  # from here, one fold shows which families deserve the others
-_SHARE_TO_GO_ON = 0.15  # of the average after that fold; more effort lets more go on
+_SHARE_TO_GO_ON = 0.15  # of the average after the race; more effort lets more go on
 _MOST_EFFORT = 1000
 _VERSION_1_RUNS = ("sharp0-0", "smooth0-0", "lm0-0", "lbfgs0-0")
 
@@ -73,15 +72,13 @@ class DefaultTrainer:
     def train(self, fitting: Fitting, features: Features) -> Outcome:
         nursery = Nursery(features, fitting.seed)
         plan = make_plan(fitting, features, nursery.aim, self._effort, self._max_iter)
-        families = plan.families
-        if len(features.folds[0].training.sheet.table) >= _ROWS_TO_RACE:
-            # Threads that the race leaves idle start on later runs, which do not count in it.
-            ahead = min(plan.runs, max(1, fitting.threads // len(families)))
-            self._run(fitting, nursery, plan, families, ahead)
-            race = _judge(features, self._members(families, 1))
-            least = min(_SHARE_TO_GO_ON / self._effort, race[0].share)
-            families = [verdict.family for verdict in race if verdict.share >= least]
-        if not self._results or fitting.seconds_left > 0:
+        # Threads that the race leaves idle start on later runs, which do not count in it.
+        ahead = min(plan.runs, max(plan.race, fitting.threads // len(plan.families)))
+        self._run(fitting, nursery, plan, plan.families, ahead)
+        race = _judge(features, self._members(plan.families, plan.race))
+        least = min(_SHARE_TO_GO_ON / self._effort, race[0].share)
+        families = [verdict.family for verdict in race if verdict.share >= least]
+        if fitting.seconds_left > 0:
             self._run(fitting, nursery, plan, families, plan.runs)
         verdicts = _judge(features, self._members(families, plan.runs))
 

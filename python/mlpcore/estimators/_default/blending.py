@@ -61,12 +61,17 @@ def rescaled(network: Network, gain: float, shift: Array | float) -> Network:
     return Network.from_parameters(network.layout, parameters)
 
 
-def best_shares(outputs: Sequence[Array], targets: Array, weights: Array, loss: Any) -> list[float]:
+def best_shares(
+    outputs: Sequence[Array], targets: Array, weights: Array, output: str, loss: Any
+) -> list[float]:
     """The blend of several predictions with the least loss, pulled towards even when rows are few.
 
     It adds whichever helps most, one at a time and with repeats, and keeps the best of these sums.
     """
-    blend_loss = _blend_loss(outputs, targets, weights, loss)
+    if output == "softmax":
+        blend_loss = _log_loss(outputs, targets, weights)
+    else:
+        blend_loss = _blend_loss(outputs, targets, weights, loss)
 
     def score(picks: Array) -> float:
         shares = picks / picks.sum()
@@ -81,10 +86,17 @@ def best_shares(outputs: Sequence[Array], targets: Array, weights: Array, loss: 
     return [float(share) for share in best / best.sum()]
 
 
+def _log_loss(outputs: Sequence[Array], targets: Array, weights: Array) -> Callable[[Array], float]:
+    """With a floor, so that one confident mistake does not settle the blend."""
+    right = np.array([np.einsum("rc,rc->r", part, targets) for part in outputs], np.float64)
+    right, weights = np.clip(right, 1e-6, 1), weights / weights.sum()
+    return lambda shares: -float((np.log(np.einsum("a,ar->r", shares, right)) * weights).sum())
+
+
 def _blend_loss(
     outputs: Sequence[Array], targets: Array, weights: Array, loss: Any
 ) -> Callable[[Array], float]:
-    """Probabilities and counts are judged by squared error, which does not fear a zero."""
+    """Labels and counts are judged by squared error, which does not fear a zero."""
     X = np.column_stack([part.ravel() for part in outputs]).astype(np.float64)
     y = targets.ravel().astype(np.float64)
     weights = (weights / weights.mean()).repeat(targets.shape[1])

@@ -28,8 +28,8 @@ _LARGE = 8000  # from this many rows, a network sees each row fewer times
 # Held-out rows judge a running mean of the weights over about this share of a run. A noisy table's
 # best weights come before the rate has cooled, and the mean takes 1% to 2% off their error.
 _AVERAGED = 0.05
-_PATIENCE = 0.3  # the share of a run after which, without a better epoch, it is overfitting
-_LM_WORK = 6e8  # multiply-adds in an iteration
+_PATIENCE = 0.4  # the share of a run after which, without a better epoch, it is overfitting
+_LM_WORK = 3e8  # multiply-adds in an iteration
 _LBFGS_ROWS = 10_000
 
 
@@ -73,6 +73,7 @@ class AdamFamily:
     frequencies: tuple[float, ...] = ()
     focus: float = 0.5  # the first scales are the inputs' relevance to this power
     gain: float = 1.0  # and this is their mean size
+    least_inputs: int = 0  # of a table that it suits
     most_inputs: int = 2048
     by_value: bool = False  # whether it reads the means by a number's value
     on_trend: bool = False  # whether it learns only what the line leaves
@@ -80,7 +81,8 @@ class AdamFamily:
     smoothing: float = 0.1  # of class labels; calibration takes its bias out again
 
     def suits(self, features: Features) -> bool:
-        return not self.by_value or features.dense > features.usual
+        has_values = features.dense > features.usual
+        return features.usual >= self.least_inputs and (has_values or not self.by_value)
 
     def design(self, features: Features, fold: Fold, aim: Aim, seed: int) -> Design:
         rows = len(fold.training.chosen)
@@ -166,7 +168,7 @@ class ExactFamily:
         affordable = min(rows, int(_LM_WORK / row_work))
         if aim.loss == "squared" and count <= 700 and affordable >= min(rows, 1000):
             method = Method.checked(network.layout, "lm", None, "squared", "mean", "auto", None)
-            stop = Stop(gradient=None, iterations=60, patience=15)
+            stop = Stop(gradient=None, iterations=80, patience=12)
             return Design(view, network, method, stop, affordable, 2 * affordable * row_work)
 
         network, rows = start(32), min(rows, _LBFGS_ROWS)
@@ -230,14 +232,14 @@ FAMILIES: tuple[Family, ...] = (
     ExactFamily("exact"),
     replace(_SHARP, name="values", epochs=12, least_steps=300, most_inputs=128, by_value=True),
     replace(
-        _SMOOTH,
-        name="brief",
-        hidden=(64, 64),
-        epochs=6,
-        least_steps=150,
-        rate=0.05,
-        decay=0.22,
-        most_inputs=2048,
+        _SHARP,
+        name="few",
+        epochs=24,
+        least_steps=500,
+        frequencies=(1, 2, 3, 5, 8, 12),
+        focus=0.25,
+        least_inputs=48,
+        most_inputs=40,
     ),
     TailFamily("tail", 32, 0.03, 16),
 )
@@ -250,7 +252,8 @@ def variant(number: int, generator: np.random.Generator) -> AdamFamily:
         return float(value * factor ** generator.uniform(-1, 1))
 
     base = (_SHARP, _SMOOTH)[number % 2]
-    length, width = around(1.2, 3), int(generator.choice([64, 96, 128]))
+    frequencies = base.frequencies or (0.5, 1) * (number % 4 == 1)
+    length, width = around(1.8, 2.5), int(generator.choice([64, 96, 128]))
     return replace(
         base,
         name=f"variant{number}",
@@ -260,7 +263,7 @@ def variant(number: int, generator: np.random.Generator) -> AdamFamily:
         rate=around(base.rate, 2),
         scale_rate=around(base.scale_rate, 3),
         decay=around(0.15, 3),
-        frequencies=tuple(around(1, 2.5) * np.array(base.frequencies)),
+        frequencies=tuple(around(1, 2.5) * np.array(frequencies)),
         focus=generator.uniform(0, 1),
         most_inputs=int(generator.choice([32, 128, 512, 2048])),
         by_value=generator.random() < 0.25,

@@ -172,7 +172,7 @@ def _judge(features: Features, families: dict[Family, list[Member]]) -> list[Ver
             ]
         outputs.append(sums)
         calibrated.append(members)
-    shares = blending.best_shares(outputs, targets, weights, features.loss)
+    shares = blending.best_shares(outputs, targets, weights, features.output, features.loss)
     return sorted(map(Verdict, families, shares, calibrated), key=lambda verdict: -verdict.share)
 
 

@@ -1,9 +1,13 @@
 """Whole runs side by side. They spend their time in the core, which releases the GIL."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from mlpcore import _core
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 def run_jobs(
@@ -47,3 +51,17 @@ def run_jobs(
                 fail(error)
     if errors:
         raise next((error for error in errors if not isinstance(error, _core.Cancelled)), errors[0])
+
+
+def mapped(
+    function: Callable[[_Item], _Result], items: Sequence[_Item], workers: int
+) -> list[_Result]:
+    """As `map`, for work that is soon done."""
+    results: dict[int, _Result] = {}
+
+    def job(number: int) -> bool:
+        results[number] = function(items[number])
+        return True
+
+    run_jobs(len(items), workers, job, lambda: None)
+    return [results[number] for number in range(len(items))]

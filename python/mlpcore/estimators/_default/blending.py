@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import optimize, special
 
+from mlpcore._base import gaps
 from mlpcore._base.arrays import Array
 from mlpcore.losses import Huber, Quantile
 from mlpcore.network import Network
@@ -46,6 +47,18 @@ def fit_calibration(
     bounds = [(0.05, None)] + [(None, None)] * shifts
     best = optimize.minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
     return float(best.x[0]), best.x[1:]
+
+
+def centred(outputs: Array, targets: Array, weights: Array, output: str) -> tuple[Array, Array]:
+    """A shift of the last sums that gives the outputs the targets' mean, and those outputs.
+
+    Epochs chosen by a few rows lean away from a long tail, which most such sets of rows lack.
+    """
+    error = gaps.mean(targets - outputs, weights)
+    if output != "exp":
+        return error, outputs + error
+    factor = np.clip(1 + error / (gaps.mean(outputs, weights) + 1e-30), 0.5, 2)
+    return np.log(factor), outputs * factor
 
 
 def probabilities(logits: Array, output: str) -> Array:

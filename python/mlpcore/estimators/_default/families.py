@@ -109,7 +109,7 @@ class AdamFamily:
         stop = Stop(gradient=None, iterations=epochs, patience=max(3, round(_PATIENCE * epochs)))
         average = max(0, 1 - 1 / (_AVERAGED * epochs * steps))
         method = method._replace(options=Options(self.dropout, average=average))
-        scales = fold.relevance[view] ** self.focus
+        scales = fold.relevance()[view] ** self.focus
         scales *= self.gain / np.sqrt((scales**2).mean())
         start = self._start(layout, scales, np.random.default_rng(seed), aim.output_bias)
         return Design(view, start, method, stop, rows, 3 * rows * count, enough)

@@ -9,6 +9,7 @@ import numpy as np
 
 from mlpcore import _core
 from mlpcore._base.arrays import COPY_LIMIT, Array
+from mlpcore._base.parallel import mapped
 from mlpcore.estimators._data import Sample
 from mlpcore.estimators._default import linear
 from mlpcore.estimators._default.columns import Columns
@@ -67,7 +68,7 @@ class Features:
 
         trend = None
         if output == "identity":
-            trend = Trend.of(columns, [Side(sheet, rows) for rows in trainings])
+            trend = Trend.of(columns, [Side(sheet, rows) for rows in trainings], threads)
         inputs, graded = _fixed_inputs(columns, trend)
         sheet = replace(sheet, inputs=inputs)
         small = len(every) * len(inputs) <= 2 * COPY_LIMIT
@@ -97,6 +98,7 @@ class Features:
             Fold(Side(own, rows), side, exclusive)
             for own, rows, side in zip(sheets, trainings, held_out, strict=True)
         ]
+        mapped(Fold.relevance, folds, threads)
         counts = graded, len(inputs), usual, len(dense)
         ties = None if validation else splitter.ties
         return cls(
@@ -160,10 +162,13 @@ def _with_values(
     values = encoding.rows(sheet.table).to_array(True, threads)
     if not blanks:
         return [replace(sheet, values=values)] * len(stand_ins)
-    copies = [values] + [values.copy() for _ in stand_ins[1:]]
-    for copy, learned in zip(copies, stand_ins, strict=True):
-        copy[:, fixed:] = np.vstack(learned).T
-    return [replace(sheet, values=copy) for copy in copies]
+
+    def for_fold(learned: list[Array]) -> Sheet:
+        own = values.copy() if len(stand_ins) > 1 else values
+        own[:, fixed:] = np.vstack(learned).T
+        return replace(sheet, values=own)
+
+    return mapped(for_fold, stand_ins, threads)
 
 
 def _validation_side(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -116,19 +115,23 @@ class Fold:
     training: Side
     held_out: Side | None
     exclusive: bool  # whether the targets are classes
+    _relevance: Array | None = None  # before Python 3.12, cached_property makes threads take turns
 
-    @cached_property
     def relevance(self) -> Array:
         """Of each dense input, by the training rows alone, and at least that of chance."""
-        rows = self.training.at_most(max(2000, _SAMPLE_CELLS // len(self.training.sheet.inputs)))
-        signals = linear.signals_of(rows.targets, self.exclusive)
-        return linear.relevance(rows.values(), signals) + 1 / len(rows.chosen)
+        if self._relevance is None:
+            rows = self.training.at_most(
+                max(2000, _SAMPLE_CELLS // len(self.training.sheet.inputs))
+            )
+            signals = linear.signals_of(rows.targets, self.exclusive)
+            self._relevance = linear.relevance(rows.values(), signals) + 1 / len(rows.chosen)
+        return self._relevance
 
     def best_inputs(self, among: int, most: int) -> Array:
         """The places, ascending, of the most relevant of the first inputs."""
         if among <= most:
             return np.arange(among)
-        return np.sort(np.argsort(-self.relevance[:among], kind="stable")[:most])
+        return np.sort(np.argsort(-self.relevance()[:among], kind="stable")[:most])
 
 
 def held_out_masks(splitter: Splitter, seed: int) -> list[Array | None]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlpcore._base.arrays import Array, is_sparse
-from mlpcore._base.parallel import run_jobs
+from mlpcore._base.parallel import mapped
 from mlpcore.estimators._default.ensemble import Ensemble
 from mlpcore.estimators._default.folds import Side
 from mlpcore.estimators._default.spread import fit_intervals
@@ -51,7 +51,7 @@ def importances_and_intervals(ensemble: Ensemble, threads: int) -> tuple[Array, 
         inputs = [fold.inputs[:, :dense] for fold in folds]
         intervals = fit_intervals(
             np.concatenate([part.toarray() if is_sparse(part) else part for part in inputs]),
-            np.concatenate([fold.outputs(fold.inputs) for fold in folds]),
+            np.concatenate(mapped(lambda fold: fold.outputs(fold.inputs), folds, threads)),
             np.concatenate([fold.side.targets for fold in folds]),
             np.concatenate([fold.side.weights for fold in folds]),
             None
@@ -78,7 +78,7 @@ def _importances(ensemble: Ensemble, folds: list[HeldOut], threads: int) -> Arra
     rows = np.clip(3 * len(features.folds[0].training.chosen) // len(groups), *_ROWS_TO_SHUFFLE)
     growth = np.zeros((len(folds), len(pull)))
 
-    def shuffle(number: int) -> bool:
+    def shuffle(number: int) -> None:
         fold, generator = folds[number], np.random.default_rng(number)
         some = generator.permutation(len(fold.side.chosen))[: rows // len(folds)]
         inputs, targets, weights = (
@@ -102,9 +102,8 @@ def _importances(ensemble: Ensemble, folds: list[HeldOut], threads: int) -> Arra
             else:
                 mixed = np.where(moved, others, inputs)
             growth[number, group] = (error(mixed) - before) * pull[group] / pull[group].sum()
-        return True
 
-    run_jobs(len(folds), threads, shuffle, lambda: None)
+    mapped(shuffle, range(len(folds)), threads)
     importances = np.zeros(len(features.schema.columns))
     importances[features.division.columns] = np.maximum(growth.sum(axis=0), 0)
     if not importances.sum() > 0:  # no column helps, so none matters more than another

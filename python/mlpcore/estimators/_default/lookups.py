@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlpcore._base.arrays import Array
-from mlpcore._base.parallel import run_jobs
+from mlpcore._base.parallel import mapped
 from mlpcore.estimators._default import linear
 from mlpcore.estimators._default.columns import Columns
 from mlpcore.estimators._default.folds import Fold
@@ -38,7 +38,7 @@ def choose_keys(columns: Columns, fold: Fold, evidence: Evidence) -> Choice:
         return choice
     sheet = fold.training.sheet
     relevance = np.zeros(sheet.table.shape[1])
-    np.maximum.at(relevance, [each.columns[0] for each in sheet.inputs], fold.relevance)
+    np.maximum.at(relevance, [each.columns[0] for each in sheet.inputs], fold.relevance())
     few = columns.few + [key for calendar in columns.calendars for key in calendar.cycles]
     few = sorted(few, key=lambda key: -relevance[key.column])[:_MOST_KEYS]
     numbers = sorted(columns.numbers, key=lambda number: -relevance[number.column])
@@ -74,10 +74,8 @@ def fit_lookups(
 ) -> list[tuple[list[Input], list[Array]]]:
     """For each choice of keys, its inputs and their values, as (inputs, rows), in each fold."""
     calendars = {id(each.day): each.cycles for each in columns.calendars if each.day}
-    fitted = {}
 
-    def fit(number: int) -> bool:
-        keys = chosen[number]
+    def fit(keys: tuple[Key, ...]) -> tuple[list[Input], list[Array]]:
         # A day still to come is unknown, and must get what its weekday and season usually get.
         # So a day's mean is of what those leave, and its count is not an input.
         days = [key for key in keys if id(key) in calendars]
@@ -89,11 +87,9 @@ def fit_lookups(
             folds,
             [key.codes(table) for key in usual],
         )
-        fitted[number] = looked_up(lookup), stand_ins
-        return True
+        return looked_up(lookup), stand_ins
 
-    run_jobs(len(chosen), threads, fit, lambda: None)
-    return [fitted[number] for number in range(len(chosen))]
+    return mapped(fit, chosen, threads)
 
 
 def _eras(day: Key) -> Key:

@@ -45,6 +45,7 @@ class Attempt(NamedTuple):
     training: Training
     member: Member
     scale: float
+    work: float
 
     def finished(self, network: Network) -> Member:
         return replace(self.member, network=blending.rescaled(network, self.scale, 0))
@@ -99,7 +100,8 @@ class Nursery:
             measure=False,
             name=f"{family.name}/{run}-",
         )
-        return Attempt(training, Member(design.start, design.view, fold, line), scale)
+        member = Member(design.start, design.view, fold, line)
+        return Attempt(training, member, scale, design.work * (design.stop.iterations or 1))
 
     def _smooth(self, share: float) -> Array:
         """Labels moved towards the classes' frequencies: an even spread would swamp rare ones."""

@@ -6,6 +6,7 @@ set its share of the average.
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ from mlpcore.result import Result
 from mlpcore.stopping import Reason
 
 _SHARE_TO_GO_ON = 0.15  # of the average after the race; more effort lets more go on
+_SHARE_TO_STAY = 0.1  # a family with less adds more to a prediction's time than to its accuracy
 _MOST_EFFORT = 1000
 _VERSION_1_RUNS = ("sharp0-0", "smooth0-0", "lm0-0", "lbfgs0-0")
 
@@ -72,8 +74,9 @@ class DefaultTrainer:
     def train(self, fitting: Fitting, features: Features) -> Outcome:
         nursery = Nursery(features, fitting.seed)
         plan = make_plan(fitting, features, nursery.aim, self._effort, self._max_iter)
-        # Threads that the race leaves idle start on later runs, which do not count in it.
-        ahead = min(plan.runs, max(plan.race, fitting.threads // len(plan.families)))
+        # Threads that the race would leave idle start on later runs, which do not count in it.
+        spare = 2 * fitting.threads // len(plan.families) if fitting.threads > 4 else 0
+        ahead = min(plan.runs, max(plan.race, spare))
         self._run(fitting, nursery, plan, plan.families, ahead)
         race = _judge(features, self._members(plan.families, plan.race))
         least = min(_SHARE_TO_GO_ON / self._effort, race[0].share)
@@ -81,6 +84,10 @@ class DefaultTrainer:
         if fitting.seconds_left > 0:
             self._run(fitting, nursery, plan, families, plan.runs)
         verdicts = _judge(features, self._members(families, plan.runs))
+        least = min(_SHARE_TO_STAY / self._effort, verdicts[0].share)
+        verdicts = [verdict for verdict in verdicts if verdict.share >= least]
+        total = sum(verdict.share for verdict in verdicts)
+        verdicts = [verdict._replace(share=verdict.share / total) for verdict in verdicts]
 
         if plan.hurried or fitting.seconds_left <= 0:
             reason, ending = Reason.SECONDS, "as far as max_time allowed"
@@ -95,7 +102,7 @@ class DefaultTrainer:
             "solver_": "default",
             "stop_reason_": str(reason),
             "stop_message_": f"Trained {count} network{'s' * (count > 1)} {ending}.",
-            "families_": {each.family.name: each.share for each in verdicts if each.share > 0},
+            "families_": {each.family.name: each.share for each in verdicts},
             "feature_importances_": importances,
         }
         return self._outcome(ensemble, report, plan.cut_short)
@@ -134,6 +141,8 @@ class DefaultTrainer:
         if not wanted:
             return
         self._attempts |= {key: nursery.attempt(*key, plan) for key in wanted}
+        if fitting.budget == math.inf:  # the longest first, so that the threads end together
+            wanted.sort(key=lambda key: -self._attempts[key].work)
         results = fitting.run([self._attempts[key].training for key in wanted])
         for key, result in zip(wanted, results, strict=False):
             too_late = result.iterations == 0 and result.reason is Reason.SECONDS
@@ -160,6 +169,7 @@ def _judge(features: Features, families: dict[Family, list[Member]]) -> list[Ver
         return [Verdict(family, 1 / len(families), own) for family, own in families.items()]
     targets = np.concatenate([side.targets for side in sides])
     weights = np.concatenate([side.weights for side in sides])
+    every_row = len(features.folds) > 1 and len(targets) == len(sides[0].sheet.table)
     outputs, calibrated = [], []
     for members in families.values():
         pairs = zip(members, sides, strict=False)
@@ -170,6 +180,9 @@ def _judge(features: Features, families: dict[Family, list[Member]]) -> list[Ver
             members = [
                 replace(m, network=blending.rescaled(m.network, gain, shift)) for m in members
             ]
+        elif every_row and features.loss in ("squared", "poisson"):
+            shift, sums = blending.centred(sums, targets, weights, features.output)
+            members = [replace(m, network=blending.rescaled(m.network, 1, shift)) for m in members]
         outputs.append(sums)
         calibrated.append(members)
     shares = blending.best_shares(outputs, targets, weights, features.output, features.loss)

@@ -13,6 +13,7 @@ import numpy as np
 
 from mlpcore._base import gaps
 from mlpcore._base.arrays import Array
+from mlpcore._base.parallel import mapped
 from mlpcore.estimators._default import linear
 from mlpcore.estimators._default.columns import Columns
 from mlpcore.estimators._default.folds import Sheet, Side
@@ -43,13 +44,13 @@ class Trend(NamedTuple):
     beyond: Line | None
 
     @classmethod
-    def of(cls, columns: Columns, trainings: Sequence[Side]) -> Trend | None:
+    def of(cls, columns: Columns, trainings: Sequence[Side], threads: int) -> Trend | None:
         numbers = [(number.unsquashed(), number) for number in columns.numbers + columns.dates]
         if not numbers:
             return None
         inputs = [each for each, _ in numbers] + columns.flags
         inputs += [each for calendar in columns.calendars for each in calendar.graded]
-        lines = [_line(inputs, rows) for rows in trainings]
+        lines = mapped(lambda rows: _line(inputs, rows), trainings, threads)
 
         first, rows = lines[0], trainings[0].at_most(8192)
         errors = rows.targets - first.outputs(rows.sheet, rows.chosen)

@@ -63,7 +63,7 @@ DOC = """A multilayer perceptron for {targets}.
     standardize : bool, default True
         Whether to standardise the inputs and a regression's targets.
     loss : str, Huber or Quantile, default "cross_entropy" for classes and otherwise "squared"
-        Any of `train`'s, or scikit-learn's name for it.
+        Any that `train` has built in, or scikit-learn's name for it.
     class_weight : dict or "balanced", optional
         For the classifier: a factor on each class's rows. "balanced" makes all classes weigh alike.
     effort : int, default 1

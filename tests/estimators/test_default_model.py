@@ -71,6 +71,12 @@ def test_a_wild_cell_in_training(rng):
     assert new_rows_score(X, y, 1500) >= 0.98
 
 
+def test_a_column_of_very_different_sizes(rng):
+    X = rng.normal(size=(100, 2)) * [1, 1e-200]
+    X[:3, 1] = 1e300
+    assert regressor(X, X[:, 0]).score(X, X[:, 0]) > 0.99
+
+
 def test_a_thousand_stores(rng):
     levels, names = rng.normal(size=1000), np.array([f"store {n}" for n in range(1000)])
     stores = rng.permutation(np.arange(1000).repeat(10))

@@ -11,6 +11,7 @@ import warnings
 from dataclasses import replace
 from functools import cache
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -532,3 +533,19 @@ def test_a_model_of_the_command_line_answers_alike_by_every_way_in(check, flags,
     for read in (pd.read_csv, pl.read_csv, pyarrow.csv.read_csv):
         assert model.predict(read(data)) == pytest.approx(expected, abs=1e-4)
     check(model, pd.read_csv(data, dtype={"zip": str})[["job", "zip", "age"]])
+
+
+def test_a_default_model_with_every_kind_of_input(check):
+    model = mlpcore.load(Path(__file__).parents[1] / "version2" / "regressor.safetensors")
+    generator = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "size": generator.uniform(-20, 30, 200),
+            "skewed": generator.lognormal(0, 4, 200),
+            "code": generator.uniform(-1, 10, 200),
+            "day": generator.uniform(1.55e9, 1.65e9, 200),
+            "store": [f"s{number}" for number in generator.integers(33, size=200)],
+            "colour": generator.choice(["007", "é"], 200),
+        }
+    )
+    check(model, X.mask(generator.random(X.shape) < 0.1))

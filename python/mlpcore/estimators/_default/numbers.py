@@ -50,6 +50,8 @@ class Number:
             distances = abs(cells - median)
             others = distances[distances > rounding]
             spread = float(np.median(others) if len(others) else distances.max()) / 2
+        # No cell may overflow once it is scaled.
+        spread = max(spread, 1e-290 * float(cells[-1] - cells[0]))
         return cls(column, cells, lowest, highest, median, spread)
 
     @property
@@ -91,8 +93,7 @@ class Number:
         heights = special.ndtri(ranks / len(cells)) / _NORMAL_QUARTILE_RANGE
         middle = float(np.interp(self.median, knots, heights))
         some = cells[:: len(cells) // 1000 + 1]
-        with np.errstate(over="ignore"):
-            z = (some - self.median) / self.spread
+        z = (some - self.median) / self.spread
         scores, seen = np.interp(some, knots, heights), squashed(z)
         scores, seen = scores - scores.mean(), seen - seen.mean()
         alike = (scores * seen).sum() / np.sqrt((scores**2).sum() * (seen**2).sum() + 1e-300)

@@ -70,6 +70,14 @@ def test_importances(model):
     )
 
 
+def test_a_column_gets_no_importance_from_its_partner_in_a_pair():
+    rng = np.random.default_rng(0)
+    a, b, idle = rng.integers([[12], [12], [2]], size=(3, 2000))
+    X = pd.DataFrame({"a": a, "b": b, "idle": idle}).astype("category")
+    model = MLPRegressor(random_state=0).fit(X, rng.normal(size=(12, 12))[a, b] + np.sin(a) * 3)
+    assert model.feature_importances_[2] < 0.002
+
+
 def test_importances_among_many_columns():
     X = np.random.default_rng(0).normal(size=(300, 150))
     model = MLPClassifier(random_state=0).fit(X, X[:, 140] + X[:, 3] > 0)

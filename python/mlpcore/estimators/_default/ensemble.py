@@ -80,17 +80,28 @@ class Ensemble:
         """The inputs of some rows as their fold has them; CSR if they include the tail."""
         sheet, tail = side.sheet, len(self.features.division.tail) * self.has_tail
         values = sheet.read(self.inputs[: len(self.inputs) - tail], side.chosen)
-        for place in range(self.features.fixed, self.features.dense):
-            if (
-                sheet.values is not None
-                and (own := self._places.get(id(sheet.inputs[place]))) is not None
-            ):
+        if sheet.values is not None:
+            for own, place in self._learned.items():
                 values[:, own] = sheet.values[side.chosen, place]
         if not tail:
             return values
         from scipy import sparse
 
         return sparse.hstack([sparse.csr_matrix(values), sheet.tail[side.chosen]], "csr")
+
+    def pairs(self, side: Side) -> dict[int, Input]:
+        """By their places, the means of two columns, as that side's fold would look them up."""
+        inputs = {own: side.sheet.inputs[place] for own, place in self._learned.items()}
+        return {own: each for own, each in inputs.items() if len(each.columns) > 1}
+
+    @cached_property
+    def _learned(self) -> dict[int, int]:
+        """For each input that is learned from the targets, its place among the features'."""
+        features = self.features
+        places = {
+            id(features.inputs[place]): place for place in range(features.fixed, features.dense)
+        }
+        return {own: places[key] for key, own in self._places.items() if key in places}
 
     def _widened(self, member: Member) -> Network:
         """With weights of zero for the inputs that it did not have, and its scales folded in."""

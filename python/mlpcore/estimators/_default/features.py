@@ -14,9 +14,9 @@ from mlpcore.estimators._data import Sample
 from mlpcore.estimators._default import linear
 from mlpcore.estimators._default.columns import Columns
 from mlpcore.estimators._default.folds import Fold, Sheet, Side, held_out_masks
-from mlpcore.estimators._default.inputs import Input, assemble
+from mlpcore.estimators._default.inputs import Input, assemble, looked_up
 from mlpcore.estimators._default.lookups import choose_keys, fit_lookups
-from mlpcore.estimators._default.means import PARTS, Evidence
+from mlpcore.estimators._default.means import PARTS, Evidence, StandIn
 from mlpcore.estimators._default.sparse import Division
 from mlpcore.estimators._default.trend import Trend
 from mlpcore.preprocessing import Schema, Target
@@ -154,7 +154,7 @@ def _evidence(
 
 
 def _with_values(
-    sheet: Sheet, fixed: int, stand_ins: list[list[Array]], threads: int
+    sheet: Sheet, fixed: int, stand_ins: list[list[StandIn]], threads: int
 ) -> list[Sheet]:
     """A sheet for each fold, with that fold's values of the inputs after the `fixed` ones."""
     blanks = [Input(0, scale=0.0)] * (len(sheet.inputs) - fixed)
@@ -163,10 +163,11 @@ def _with_values(
     if not blanks:
         return [replace(sheet, values=values)] * len(stand_ins)
 
-    def for_fold(learned: list[Array]) -> Sheet:
+    def for_fold(learned: list[StandIn]) -> Sheet:
         own = values.copy() if len(stand_ins) > 1 else values
-        own[:, fixed:] = np.vstack(learned).T
-        return replace(sheet, values=own)
+        own[:, fixed:] = np.vstack([each.values for each in learned]).T
+        inputs = [one for each in learned for one in looked_up(each.lookup)]
+        return replace(sheet, inputs=[*sheet.inputs[:fixed], *inputs], values=own)
 
     return mapped(for_fold, stand_ins, threads)
 

@@ -10,12 +10,13 @@ from mlpcore._base.arrays import Array, is_sparse
 from mlpcore._base.parallel import mapped
 from mlpcore.estimators._default.ensemble import Ensemble
 from mlpcore.estimators._default.folds import Side
+from mlpcore.estimators._default.inputs import assemble
 from mlpcore.estimators._default.spread import fit_intervals
 from mlpcore.intervals import Intervals
 from mlpcore.network import Network
 
 _MOST_HELD_OUT = 20_000
-_MOST_SHUFFLED = 48  # columns one by one; the others are shuffled together
+_MOST_SHUFFLED = 32  # columns one by one; the others are shuffled together
 _ROWS_TO_SHUFFLE = (250, 4000)
 
 
@@ -79,29 +80,32 @@ def _importances(ensemble: Ensemble, folds: list[HeldOut], threads: int) -> Arra
     growth = np.zeros((len(folds), len(pull)))
 
     def shuffle(number: int) -> None:
-        fold, generator = folds[number], np.random.default_rng(number)
-        some = generator.permutation(len(fold.side.chosen))[: rows // len(folds)]
-        inputs, targets, weights = (
-            fold.inputs[some],
-            fold.side.targets[some],
-            fold.side.weights[some],
-        )
-        others = inputs[np.roll(np.arange(len(some)), 1)]
+        fold = folds[number]
+        some = np.random.default_rng(number).permutation(len(fold.side.chosen))[
+            : rows // len(folds)
+        ]
+        side, inputs = Side(fold.side.sheet, fold.side.chosen[some]), fold.inputs[some]
+        table, donors = side.sheet.table[side.chosen], np.roll(np.arange(len(some)), 1)
+        # A pair's mean is looked up again, or its other column would seem to be shuffled too.
+        pairs = ensemble.pairs(side)
+        of_pairs = assemble(list(pairs.values()), table.shape[1]) if pairs else None
 
-        def error(values: Any) -> float:
-            return float(
-                np.average(np.nansum((fold.outputs(values) - targets) ** 2, 1), weights=weights)
-            )
-
-        before = error(inputs)
-        for group in filter(len, groups):
+        def error(group: Array) -> float:
             moved = np.zeros(inputs.shape[1], bool)
             moved[places[np.isin(columns, group)]] = True
             if is_sparse(inputs):
-                mixed = (inputs.multiply(~moved) + others.multiply(moved)).tocsr()
+                mixed = (inputs.multiply(~moved) + inputs[donors].multiply(moved)).tocsr()
             else:
-                mixed = np.where(moved, others, inputs)
-            growth[number, group] = (error(mixed) - before) * pull[group] / pull[group].sum()
+                mixed = np.where(moved, inputs[donors], inputs)
+            if of_pairs and not is_sparse(inputs):
+                cells = np.where(np.isin(np.arange(table.shape[1]), group), table[donors], table)
+                mixed[:, list(pairs)] = of_pairs.rows(cells).to_array(True, 1)
+            squares = np.nansum((fold.outputs(mixed) - side.targets) ** 2, 1)
+            return float(np.average(squares, weights=side.weights))
+
+        before = error(order[:0])
+        for group in filter(len, groups):
+            growth[number, group] = (error(group) - before) * pull[group] / pull[group].sum()
 
     mapped(shuffle, range(len(folds)), threads)
     importances = np.zeros(len(features.schema.columns))

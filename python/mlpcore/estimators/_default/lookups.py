@@ -13,7 +13,7 @@ from mlpcore.estimators._default import linear
 from mlpcore.estimators._default.columns import Columns
 from mlpcore.estimators._default.folds import Fold
 from mlpcore.estimators._default.inputs import Input, looked_up
-from mlpcore.estimators._default.means import Evidence, Grouping, fit_means
+from mlpcore.estimators._default.means import Evidence, Grouping, StandIn, fit_means
 from mlpcore.estimators._default.pairs import Search
 from mlpcore.preprocessing.derived import Key
 
@@ -71,11 +71,11 @@ def fit_lookups(
     evidence: Evidence,
     folds: Sequence[Evidence],
     threads: int,
-) -> list[tuple[list[Input], list[Array]]]:
-    """For each choice of keys, its inputs and their values, as (inputs, rows), in each fold."""
+) -> list[tuple[list[Input], list[StandIn]]]:
+    """For each choice of keys, its inputs and their stand-in in each fold."""
     calendars = {id(each.day): each.cycles for each in columns.calendars if each.day}
 
-    def fit(keys: tuple[Key, ...]) -> tuple[list[Input], list[Array]]:
+    def fit(keys: tuple[Key, ...]) -> tuple[list[Input], list[StandIn]]:
         # A day still to come is unknown, and must get what its weekday and season usually get.
         # So a day's mean is of what those leave, and its count is not an input.
         days = [key for key in keys if id(key) in calendars]

@@ -35,6 +35,13 @@ class Evidence(NamedTuple):
         return Evidence(self.signals[:, chosen], self.weights[chosen], self.parts[chosen], None)
 
 
+class StandIn(NamedTuple):
+    """What a fold has in place of the finished model's look-up."""
+
+    values: Array  # (values, rows)
+    lookup: Lookup  # from its training rows
+
+
 class Grouping(NamedTuple):
     """Rows that share the codes of one or two keys."""
 
@@ -95,8 +102,8 @@ def fit_means(
     evidence: Evidence,
     folds: Sequence[Evidence],
     aside: Sequence[Array],
-) -> tuple[Lookup, list[Array]]:
-    """The look-up for new rows, and its stand-in, of shape (values, rows), for each fold.
+) -> tuple[Lookup, list[StandIn]]:
+    """The look-up for new rows, and its stand-in for each fold.
 
     With codes to set `aside`, the means are of what those do not explain, and there is no count.
     """
@@ -110,15 +117,22 @@ def fit_means(
 
     by_row, by_group = means(evidence)
     scale = _DEVIATION / (by_row.std(axis=1, keepdims=True) + 1e-3 * evidence.signals.std() + 1e-30)
-    values = squashed(np.pad(by_group, ((0, 0), (0, 1))) * scale)
-    stand_ins = [squashed(means(fold)[0] * scale) for fold in folds]
-    if not aside:
-        others, sizes = map(np.log1p, grouping.counts(evidence.ties))
-        center, unit = others.mean(), (others.std() + 0.3) / _DEVIATION
-        values = np.vstack([values, (np.append(sizes, 0) - center) / unit])
-        stand_ins = [np.vstack([each, (others - center) / unit]) for each in stand_ins]
+    others, sizes = map(np.log1p, grouping.counts(evidence.ties))
+    center, unit = others.mean(), (others.std() + 0.3) / _DEVIATION
+
+    def inputs(means: Array, counts: Array) -> Array:
+        parts = [squashed(means * scale)] + ([] if aside else [(counts - center) / unit])
+        return np.vstack(parts, dtype=np.float32)
+
     # Networks make nothing sensible of values that they never saw, such as the count of a new
     # category where all others are common, or the mean of one whose rows are all in one group.
-    values = values.clip(stand_ins[0].min(axis=1)[:, None], stand_ins[0].max(axis=1)[:, None])
-    lookup = Lookup(keys, grouping.codes, np.ascontiguousarray(values.T, np.float32))
-    return lookup, [each.astype(np.float32) for each in stand_ins]
+    seen = inputs(by_row, others)
+    lowest, highest = seen.min(axis=1), seen.max(axis=1)
+
+    def lookup(by_group: Array) -> Lookup:
+        values = inputs(np.pad(by_group, ((0, 0), (0, 1))), np.append(sizes, 0))
+        return Lookup(keys, grouping.codes, np.ascontiguousarray(values.T.clip(lowest, highest)))
+
+    return lookup(by_group), [
+        StandIn(inputs(rows, others), lookup(groups)) for rows, groups in map(means, folds)
+    ]

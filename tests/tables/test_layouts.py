@@ -1,8 +1,10 @@
 """Formats, dialects and layouts: each way of saving a table gives the same table."""
 
+import bz2
 import csv
 import gzip
 import io
+import lzma
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -55,6 +57,7 @@ SAVED = {
     "padded quotes": CLEAN.replace("1250.5", '"1,250.5"').replace(",", ", ").replace(", 25", ",25"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
+    "windows-1252": CLEAN.encode("cp1252"),
     "utf-16 without a mark": CLEAN.encode("utf-16-le"),
     "comments": '# Flats, by city\n#\n# a 5" nail; x; y; z\n\n#a,b,c\n' + CLEAN,
     "many comments": "% note\n" * 300 + CLEAN.replace(",", "\t"),
@@ -173,7 +176,14 @@ BROKEN = {
     "2 columns are named 'a'": "a,a\n1,2\n",
     "holds no table": "",
     "separated by spaces": "pop name\n8.4 New York\n6.7 Rio de Janeiro\n0.7 Oslo\n1 A B C D\n",
-    "a cell that holds the separator": "name size\nNew York 8\nLa Paz 7\nSan Jose 3\n",
+    "some cells seem to hold a space": "name size\nNew York 8\nLa Paz 7\nSan Jose 3\n",
+    "hold a space or be empty": "New York 8 1\nParis    2 0\nRome     3 1\nLa Paz 1 0\nOslo 7 1\n",
+    "a cell that holds the separator": "name,size\nYork,8\nLa Paz, Bolivia,7\nOslo,3\n",
+    "this is JSON": '{"a":1,"b":2}\n{"a":2,"b":3}\n',
+    "packed with bzip2": bz2.compress(CLEAN.encode()),
+    "packed with xz": lzma.compress(CLEAN.encode()),
+    "names or data .*400": "sample,400,410,425\nA,0.15,0.25,0.35\nB,0.11,0.21,0.33\n",
+    "year first or last": "day\n" + "".join(f"15/{month:02}/01\n" for month in range(1, 13)),
     "an ARFF file": "% Iris\n@RELATION iris\n@attribute a real\n@data\n1\n2\n",
     "some cells hold a space": "city size\nNew York 5\nRio de Janeiro 6\nLa Paz 7\nOslo 8\n",
     "lines 1 and 2 both look like headers": "a,b,price\n-,-,$\n1,2,3\n4,5,6\n",
@@ -345,3 +355,7 @@ def test_names_match_exactly_first_and_then_loosely():
 def test_an_ambiguous_name_is_refused(wanted, found):
     with pytest.raises(TableError, match="fits"):
         match_columns(wanted, found)
+
+
+def test_a_first_record_that_looks_like_a_comment(read):
+    assert read("#1 Pizza,3,4.5\nBob,2,3.5\nAl,1,2.5\n")["column2"].tolist() == [3, 2, 1]

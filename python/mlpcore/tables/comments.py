@@ -1,4 +1,4 @@
-"""Lines of comments above a text file's table, and ARFF, whose preamble looks like them."""
+"""Lines of comments above a text file's table, and the formats that only look like one."""
 
 import re
 from itertools import islice, takewhile
@@ -13,10 +13,16 @@ from .rows import Row, find_value_columns, is_value
 _MARK = r"(?:#+|%+|//)"
 _COMMENT_OR_BLANK = re.compile(rf"\s*(?:{_MARK}|$)")
 _SPACED_MARK = re.compile(rf"\s*{_MARK}\s")
+_JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"[^"\n]{0,200}"\s*:')
 
 
 def blank_comments(data: bytes, options: Options) -> bytes:
     """Empty the comment lines at the top, so that the other lines keep their numbers."""
+    if _JSON.match(data):
+        raise TableError(
+            "this is JSON, which is not read; convert it to CSV or Parquet, as pandas.read_json "
+            "and to_csv do"
+        )
     leading = list(takewhile(_COMMENT_OR_BLANK.match, lines(data)))
     body = data[len("".join(leading).encode()) :]
     if re.match(rb"(?i)\s*@relation\s", body):
@@ -47,7 +53,11 @@ def _part_of_table(leading: list[str], body: bytes, options: Options) -> list[st
 
     def is_a_row(line: str) -> bool:
         cells = split(line).cells
-        return len(cells) == width and not _SPACED_MARK.match(line) and " " not in cells[0]
+        if len(cells) != width or _SPACED_MARK.match(line):
+            return False
+        # "#1 Pizza" is a name where the cells beside it are values, as in the rows below.
+        is_record = bool(columns) and all(is_value(cells[at]) for at in columns if at < width)
+        return is_record or " " not in cells[0]
 
     if kept := list(takewhile(is_a_row, reversed(leading))):
         return kept[::-1]

@@ -32,10 +32,20 @@ def read_delimited(data: bytes, options: Options) -> Grid:
     head = head_rows(data, delimiter, skip)
     if wide := next((row for row in head if len(row.cells) > MAX_COLUMNS), None):
         raise TableError(f"line {wide.number} has more fields than the limit of {MAX_COLUMNS:,}")
-    names, rows = find_layout(widen_header(data, head, delimiter, options), options, "line")
+    spaced = delimiter in (SPACES, GUTTERS)
+    head = widen_header(data, head, delimiter, options)
+    try:
+        names, rows = find_layout(head, options, "line")
+    except TableError:
+        # Cells that a space has shifted make values look like names.
+        if spaced and len({len(row.cells) for row in head[len(head) // 2 :]}) > 1:
+            width = usual_width(head)
+            odd = next(row for row in head[len(head) // 2 :] if len(row.cells) != width)
+            raise ragged(odd, width, spaced) from None
+        raise
     width = usual_width(rows)
     if any(names[width:]):
-        raise ragged(next(row for row in rows if len(row.cells) == width), len(names))
+        raise ragged(next(row for row in rows if len(row.cells) == width), len(names), spaced)
 
     skip = _lines_above(data, delimiter, rows[0], skip) if width == 1 else rows[0].number - 1
     columns = _parse(data, delimiter, skip, width)
@@ -43,7 +53,7 @@ def read_delimited(data: bytes, options: Options) -> Grid:
     if names and any(cells.null_count < len(cells) for cells in columns[len(names) :]):
         for row in records(data, delimiter, skip=skip):
             if not all(map(is_filler, row.cells[len(names) :])):
-                raise ragged(row, len(names))
+                raise ragged(row, len(names), spaced)
 
     def locate(index: int) -> str:
         parsed = (row for row in records(data, delimiter, skip=skip) if len(row.cells) == width)
@@ -101,7 +111,7 @@ def _parse(data: bytes, delimiter: str, skip: int, width: int) -> list[Any]:
         # Arrow's threads do not know line numbers, so find the line with a slower reader.
         for row in records(data, delimiter, skip=skip):
             if len(row.cells) != width and row.filled:
-                raise ragged(row, width) from None
+                raise ragged(row, width, delimiter in (SPACES, GUTTERS)) from None
             if sum(len(cell.encode()) + 1 for cell in row.cells) > MAX_ROW_BYTES:
                 raise too_long(row.number) from None
         raise TableError(f"the file is not a table: {str(error)[:200]!r}") from None

@@ -77,7 +77,15 @@ def _names_the_values(
         return all(map(is_number, below))  # months or days above amounts
     if _is_series(values) and not (rest and _is_series([rest[0].cell(at) for at in places])):
         return True if words or _are_years_above_amounts(values, below) else None
-    return None if words else False
+    return None if words or _is_axis_above_decimals(values, below) else False
+
+
+def _is_axis_above_decimals(cells: list[str], below: list[str]) -> bool:
+    """Such as the wavelengths 400, 410 and 425 above readings that are never whole."""
+    if len(cells) < 3 or len(below) < 2 * len(cells) or not all(map(str.isdecimal, cells)):
+        return False
+    rises = all((len(one), one) < (len(other), other) for one, other in pairwise(cells))
+    return rises and not any(cell.lstrip("-").isdecimal() for cell in below)
 
 
 def _is_series(cells: list[str]) -> bool:

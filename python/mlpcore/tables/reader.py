@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
@@ -21,6 +22,13 @@ from .trimming import trim
 from .values import read_values
 from .workbook import read_workbook
 
+_OTHER_PACKINGS = {
+    rb"BZh\d1AY&SY": "bzip2",
+    rb"\xfd7zXZ\x00": "xz",
+    rb"\x28\xb5\x2f\xfd": "Zstandard",
+    rb"7z\xbc\xaf": "7-Zip",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class TableFile:
@@ -31,6 +39,7 @@ class TableFile:
     row_labels: list[str]  # the leading columns that the header leaves unnamed
     empty_rows: int  # rows of empty cells that were passed over between rows of data
     notice: str | None  # says which encoding was taken, if that was a guess
+    empty_columns: list[str]  # named by the header, but left out
 
 
 def read_table(
@@ -133,7 +142,8 @@ def read_file(path: str | os.PathLike[str], **keywords: Any) -> TableFile:
             f"{name} is not Unicode and was read as {grid.encoding}; "
             f"if its letters come out wrong, set {option('encoding')}"
         )
-    return TableFile(_as_frame(list(written), values), written, labels, empty_rows, notice)
+    empty = [name for name in grid.names if name and name not in written]
+    return TableFile(_as_frame(list(written), values), written, labels, empty_rows, notice, empty)
 
 
 def _read_grid(path: Path, options: Options) -> Grid:
@@ -147,6 +157,9 @@ def _read_grid(path: Path, options: Options) -> Grid:
         return read_parquet(data)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_workbook(data, options)
+    for start, kind in _OTHER_PACKINGS.items():
+        if re.match(start, data):
+            raise TableError(f"this is packed with {kind}, and only gzip is read; unpack it first")
     return read_delimited(data, options)
 
 

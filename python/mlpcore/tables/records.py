@@ -74,8 +74,15 @@ def usual_width(rows: Sequence[Row]) -> int:
     return max(counts, key=lambda width: (counts[width], width))
 
 
-def ragged(row: Row, width: int) -> TableError:
-    """Make the error for a row with too few or too many fields."""
+def ragged(row: Row, width: int, spaced: bool = False) -> TableError:
+    """Make the error for a row with too few or too many fields, which may be `spaced` apart."""
+    if spaced:
+        return TableError(
+            f"line {row.number} has {len(row.cells)} field(s) where the table has {width}: "
+            "the columns are separated by spaces, and some cells seem to hold a space or be "
+            "empty; put those in quotes, or leave two spaces between columns and NA in gaps; "
+            f"or set {option('delimiter')} or {option('skip_rows')}"
+        )
     return TableError(
         f"line {row.number} has {len(row.cells)} field(s) where the table has {width}; "
         "repair or delete that line, put quotes around a cell that holds the separator, "

@@ -15,13 +15,16 @@ _CANDIDATES = (
 )
 # chardet takes 2 ms a megabyte, which is over a third of the time to read a large table.
 _EXAMINED_BYTES = 16 << 20
+# chardet knows which letters begin and end words in prose, so it is shown cells as words.
+_AS_WORDS = bytes.maketrans(b',;|\t\r\n"', b" " * 7)
 
 
 def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """Return the text without its byte-order mark, and the name of the codec that read it."""
     if not encoding:
+        words = data[: _EXAMINED_BYTES + 1].translate(_AS_WORDS)
         found = chardet.detect(
-            data, max_bytes=_EXAMINED_BYTES, include_encodings=_CANDIDATES, prefer_superset=False
+            words, max_bytes=_EXAMINED_BYTES, include_encodings=_CANDIDATES, prefer_superset=False
         )["encoding"]
         encoding = found if found and found != "ascii" else "utf-8"
     try:

@@ -57,6 +57,8 @@ def _is_year_first(column: Column, written: Cells, options: Options) -> bool:
     # With slashes or dots the year nearly always comes last, so doubt takes some evidence:
     # a last number that varies as days do.
     is_doubtful = last_spread > first_spread or (last_spread == first_spread and len(texts) > 2)
+    # The first of each month, as in 15/01/01 to 16/12/01, is not 15 and 16 January 2001.
+    is_doubtful |= len(texts) > 2 and set(lasts) == {1} and first_spread < len(texts) / 2
     if is_doubtful or texts[0][2] == "-":
         raise column.refuse(
             among(column.cells, texts), f"could have the year first or last; {either('year_first')}"

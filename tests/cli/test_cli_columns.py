@@ -213,3 +213,34 @@ def test_the_default_path_is_replaced_only_by_a_model_for_the_same_question():
     safetensors.numpy.save_file({"weight": np.ones(3)}, path)
     assert "other than an mlpcore model" in error("train t.csv --target price")
     ok(f"train t.csv --target price {QUICK} --out {path}")
+
+
+def test_several_targets_with_gaps():
+    table = noise(80)[["a", "b"]].eval("u = 2 * a").eval("v = a - b")
+    table.loc[::2, "u"] = table.loc[1::2, "v"] = table.loc[0, "v"] = np.nan  # no row has both
+    table.to_csv("t.csv", index=False)
+    found = document(f"train t.csv --target u --target v {QUICK} --out m --report page.html")
+    assert (found["trained_rows"], found["dropped_rows"]) == (79, 1)
+    assert found["scores"]["model"]["r2"] > 0.95
+    expected = mlpcore.load("m").predict(table) - table[["u", "v"]]
+    assert document("evaluate m t.csv")["model"]["mae"] == pytest.approx(
+        expected.abs().mean().mean()
+    )
+    table.assign(u=np.nan).to_csv("t.csv", index=False)
+    assert "no row has a value of 'u'" in error("train t.csv --target u --target v")
+
+
+def test_codes_that_a_file_stores_as_numbers():
+    table = noise(60).assign(zip=["02134", "00501", None] * 20)
+    table.to_csv("t.csv", index=False)
+    ok(f"train t.csv --target a {QUICK} --holdout 0 --out m")
+    table.astype({"zip": float}).astype({"zip": "Int64"}).to_parquet("t.parquet")
+    assert document("predict m t.parquet") == document("predict m t.csv")
+
+
+@pytest.mark.parametrize("name", ["id", "PatientID", "patient_id"])
+def test_a_key_with_a_gap_does_not_give_sorted_classes_away(name):
+    keys = pd.Series(np.arange(60) ** 2, dtype="Int64").mask(np.arange(60) == 3)
+    noise(60).assign(**{name: keys}).to_csv("t.csv", index=False)
+    ok(f"train t.csv --target y {QUICK} --holdout 0 --out m")
+    assert mlpcore.load("m").schema.names == list("abcdef")

@@ -17,6 +17,7 @@ from mlpcore.cli.reading import (
     marks_as_text,
     refuse_infinity,
     report_guesses,
+    require_values,
     row_weights,
     rows_with_targets,
 )
@@ -48,13 +49,17 @@ class Dataset:
             raise ValueError("--group and --time choose the held-out rows in two ways; give one")
         file = reading.read(path, _types(question))
         report_guesses(file)
+        require_values(path, file, [*question.target, *filter(None, [question.time])])
         table, roles = file.frame, _given_roles(path, file.frame, question)
         targets = [name for name, role in roles.items() if role == "target"]
         typed = match_columns(reading.given_types(), table.columns).values()
         for name in targets:
             if name in typed and stored_kind(table[name]) == "text":
                 table[name] = marks_as_text(file, name, lambda mark: mark not in reading.marks)
-        rows = table.loc[rows_with_targets(path, table[targets], file)]
+        takes_gaps = len(targets) > 1 and (
+            choose_task(table[targets], question.task, loss)[0] is Task.regression
+        )
+        rows = table.loc[rows_with_targets(path, table[targets], file, takes_gaps)]
 
         inputs = [name for name in table if name not in roles]
         refuse_infinity(path, rows[inputs + targets])

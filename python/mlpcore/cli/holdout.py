@@ -32,6 +32,11 @@ def hold_out(dataset: Dataset, share: float, seed: int) -> HeldOut:
         dataset.weights[side].any() for side in (held.rows, ~held.rows)
     ):
         raise ValueError("--weight is 0 in all the held-out rows or in all the others")
+    if dataset.y.ndim > 1 and (lost := np.isnan(dataset.y[~held.rows]).all(axis=0)).any():
+        raise ValueError(
+            f"only held-out rows have a value of {dataset.targets[lost.argmax()]!r}; "
+            "train on all rows with --holdout 0"
+        )
     return held
 
 

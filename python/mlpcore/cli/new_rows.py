@@ -22,6 +22,7 @@ from mlpcore.cli.saved import Saved
 from mlpcore.network import Network
 from mlpcore.predictor import Predictor
 from mlpcore.preprocessing import Column, FeatureKind
+from mlpcore.preprocessing.cells import spelling
 from mlpcore.preprocessing.kinds import stored_kind
 from mlpcore.tables import match_columns
 from mlpcore.tables.cells import MISSING
@@ -63,6 +64,12 @@ def read_new_rows(
         if (marks := MISSING.intersection(column.categories)) and X[column.name].hasnans:
             X[column.name] = marks_as_text(file, name, marks.__contains__)
     _check_cells(path, X, saved)
+    for name, column in zip(found, saved.schema.columns, strict=True):
+        # A workbook or Parquet file may store the code 02134 as a number, which matches by value.
+        if column.categories and str(file.written[name].type) in ("int64", "double"):
+            numbers = file.written[name].to_pandas(integer_object_nulls=True)
+            X[column.name] = numbers.where(X[column.name].notna())
+    _report_new_categories(X, saved)
     booleans = [column.name for column in saved.schema.columns if _read_as(column) == "boolean"]
     X = X.astype(dict.fromkeys(booleans, "float64"))
     return NewRows(X, file, find_columns(path, table, further, asker))
@@ -146,7 +153,6 @@ def _check_cells(path: Path, X: Frame, saved: Saved) -> None:
                 f"--types cannot change {column.name!r}, which was {column.kind} in training"
             )
     _report_gaps(path, X, saved)
-    _report_new_categories(X, saved)
 
 
 def _report_gaps(path: Path, X: Frame, saved: Saved) -> None:
@@ -173,7 +179,8 @@ def _report_new_categories(X: Frame, saved: Saved) -> None:
             distinct = cells.dropna().unique()
             is_new = np.array(column.codes(list(distinct))) == -1
             if len(unknown := cells[cells.isin(distinct[is_new])]):
+                names = list(map(spelling, unknown.unique()))
                 warn(
                     f"column {column.name!r} has categories that the model does not know in "
-                    f"{counted(len(unknown), 'row')}: {listed(list(unknown.unique()), 3)}"
+                    f"{counted(len(unknown), 'row')}: {listed(names, 3)}"
                 )

@@ -82,7 +82,8 @@ def choose_task(targets: Frame, asked: Task | None, loss: Any) -> tuple[Task, st
 def target_values(targets: Frame, task: Task) -> Array:
     """Of shape (rows,) for one target, and otherwise (rows, targets)."""
     if targets.shape[1] > 1:
-        return np.asarray(targets.to_numpy(np.float64 if task is Task.regression else np.int64))
+        values = np.asarray(targets.astype(np.float64))
+        return values if task is Task.regression else values.astype(np.int64)
     cells = targets.iloc[:, 0]
     if task is Task.regression:
         return np.asarray(cells.to_numpy(np.float64))
@@ -93,7 +94,7 @@ def target_values(targets: Frame, task: Task) -> Array:
 
 
 def _check_target(name: str, cells: Any, asked: Task | None) -> None:
-    kind = stored_kind(cells)
+    kind, cells = stored_kind(cells), cells.dropna()
     if kind == "date":
         raise ValueError(f"the target {name} holds dates; give it as a number, such as of days")
     if cells.nunique() < 2:
@@ -112,7 +113,8 @@ def _task_of_several(
             f"several targets must be numbers or booleans, but {listed(texts)} holds text; train "
             f"a model for each, or for yes and no add --types {texts[0] + '=boolean'!r}"
         )
-    are_flags = np.isin(targets.to_numpy(np.float64), (0, 1)).all()
+    values = np.asarray(targets.astype(np.float64))
+    are_flags = (np.isin(values, (0, 1)) | np.isnan(values)).all()
     if asked is Task.classification and not are_flags:
         raise ValueError(
             "several targets can be classes only if each is 0 or 1; train a model for each"

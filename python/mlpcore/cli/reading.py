@@ -127,13 +127,24 @@ def refuse_infinity(path: Path, frame: Frame) -> None:
             )
 
 
-def rows_with_targets(path: Path, targets: Frame, file: "TableFile") -> Any:
-    """Mark the rows that have all their targets, and say how many do not."""
-    present, names = targets.notna().all(axis=1), listed(list(targets.columns))
+def require_values(path: Path, file: "TableFile", names: list[str]) -> None:
+    from mlpcore.tables import match_columns
+
+    found = match_columns(names, [*file.frame, *file.empty_columns]).values()
+    if empty := [name for name in found if name not in file.frame or file.frame[name].isna().all()]:
+        raise ValueError(f"{path}: no row has a value of {listed(empty)}")
+
+
+def rows_with_targets(path: Path, targets: Frame, file: "TableFile", takes_gaps: bool) -> Any:
+    """Mark the rows that have all their targets, or with `takes_gaps` any, and count the rest."""
+    known, names = targets.notna(), listed(list(targets.columns))
+    present = known.any(axis=1) if takes_gaps else known.all(axis=1)
+    is_whole = takes_gaps or targets.shape[1] == 1
     if not present.any():
-        raise ValueError(f"{path}: no row has a value of {names}")
+        raise ValueError(f"{path}: no row has {'a value' if is_whole else 'all'} of {names}")
     if dropped := int((~present).sum()):
-        message = f"dropped {dropped:,} of {len(targets):,} rows, which have no {names}"
+        lack = "have no" if is_whole else "lack one of"
+        message = f"dropped {dropped:,} of {len(targets):,} rows, which {lack} {names}"
         name = targets.columns[0]
         if len(marks := _marks(file, name)) and stored_kind(targets[name]) == "text":
             message += f"; if {marks.iloc[0]!r} is a class, train with --types {name + '=text'!r}"

@@ -54,8 +54,9 @@ def _of_values(scores: Scores) -> Iterator[Picture]:
         )
 
     for at, name in enumerate(list(scores.by_target)[:_MOST_TARGETS]):
-        values = scores.truth[:, at], scores.predicted[:, at]
-        yield f"Actual against predicted {name}", partial(draw, "actual_vs_predicted", *values)
+        if (known := ~np.isnan(scores.truth[:, at])).any():
+            values = scores.truth[known, at], scores.predicted[known, at]
+            yield f"Actual against predicted {name}", partial(draw, "actual_vs_predicted", *values)
     if not scores.by_target:
         values = scores.truth, scores.predicted
         yield "Actual against predicted values", partial(draw, "actual_vs_predicted", *values)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn import metrics
 
+from mlpcore._base import gaps
 from mlpcore._base.arrays import Array
 from mlpcore.cli.output import Output, heading, listed, warn
 from mlpcore.cli.reading import Frame
@@ -97,20 +98,35 @@ def score(
 
 
 def score_values(predicted: Array, answers: Answers, known: Answers, names: list[str]) -> Scores:
+    """Each target is scored on the rows that have it, and the whole is the mean of those scores."""
     y, weights = answers
+    truths = y.reshape(len(y), -1).T
 
-    def measure(truth: Array, guess: Array) -> dict[str, float]:
-        return {
-            "rmse": metrics.root_mean_squared_error(truth, guess, sample_weight=weights),
-            "mae": metrics.mean_absolute_error(truth, guess, sample_weight=weights),
-            "r2": metrics.r2_score(truth, guess, sample_weight=weights) if len(y) > 1 else np.nan,
-        }
+    def measure(guesses: Array) -> list[dict[str, float]]:
+        columns = zip(truths, guesses.reshape(len(y), -1).T, strict=True)
+        return [_errors(truth, guess, weights) for truth, guess in columns]
 
-    mean = np.broadcast_to(np.average(known.y, axis=0, weights=known.weights), y.shape)
-    several = enumerate(names if len(names) > 1 else [])
-    each = {name: measure(y[:, at], predicted[:, at]) for at, name in several}
-    model, baseline = measure(y, predicted), measure(y, mean)
-    return Scores(y, predicted, weights, model, baseline, "the mean", by_target=each)
+    def overall(scores: list[dict[str, float]]) -> dict[str, float]:
+        return {str(name): float(value) for name, value in pd.DataFrame(scores).mean().items()}
+
+    each = measure(predicted)
+    baseline = overall(measure(np.broadcast_to(gaps.mean(known.y, known.weights), y.shape)))
+    by_target = dict(zip(names, each, strict=True)) if len(names) > 1 else {}
+    return Scores(y, predicted, weights, overall(each), baseline, "the mean", by_target=by_target)
+
+
+def _errors(truth: Array, guess: Array, weights: Array | None) -> dict[str, float]:
+    rows = ~np.isnan(truth) & (True if weights is None else weights > 0)
+    pair = truth[rows], guess[rows]
+    weights = None if weights is None else weights[rows]
+    return {
+        name: metric(*pair, sample_weight=weights) if rows.sum() >= least else np.nan
+        for name, metric, least in (
+            ("rmse", metrics.root_mean_squared_error, 1),
+            ("mae", metrics.mean_absolute_error, 1),
+            ("r2", metrics.r2_score, 2),
+        )
+    }
 
 
 def _score_labels(

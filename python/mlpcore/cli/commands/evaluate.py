@@ -65,8 +65,8 @@ def evaluate(
         classes = set(saved.model.classes_.tolist())  # of which one may be called NA
         targets[found[0]] = marks_as_text(file, found[0], classes.__contains__)
     refuse_infinity(data, targets)
-    present = rows_with_targets(data, targets, file)
-    X, y = X[present], targets[present].to_numpy(None if has_classes else np.float64)
+    present = rows_with_targets(data, targets, file, saved.task != "multilabel")
+    X, y = X[present], (targets if has_classes else targets.astype(np.float64))[present].to_numpy()
     y = y[:, 0] if len(names) == 1 else y
     answers = Answers(y, row_weights(data, file.frame[found[-1]][present]) if weight else None)
     if isinstance(saved.model, Predictor):

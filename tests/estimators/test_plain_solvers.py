@@ -140,3 +140,18 @@ def test_a_function_as_the_loss_is_refused_by_name(sizes, rng):
     model = MLPRegressor(sizes, loss=lambda outputs, targets: (outputs, targets))
     with pytest.raises(TypeError, match=r"a function works only with mlpcore\.train"):
         model.fit(*smooth(rng, 30))
+
+
+def test_no_cliff_on_few_rows(rng):
+    X = rng.uniform(-1, 1, (1200, 4))
+    y = np.sin(3 * X[:, 0]) * np.cos(2 * X[:, 1]) + X[:, 2] * X[:, 3]
+    model = MLPRegressor((64, 64), random_state=0).fit(X[:200], y[:200])
+    assert model.networks_[0].sizes == (4, 64, 64, 1)
+    assert np.sqrt(np.mean((model.predict(X[200:]) - y[200:]) ** 2)) < 0.03
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_dates_are_refused_where_training_had_numbers(rows):
+    model = MLPRegressor(2).fit({"day": np.arange(20200101, 20200111)}, np.arange(10))
+    with pytest.raises(TypeError, match="'day' must hold numbers: it holds dates"):
+        model.predict({"day": np.arange(rows).astype("M8[D]")})

@@ -210,3 +210,29 @@ def test_other_threads_may_predict_during_a_stream(rng):
         while not learning.done():
             assert np.isfinite(model.predict(X[:1]))
         assert learning.result()[-1].t_ == 14_000
+
+
+@pytest.mark.parametrize("codes", [["1", "2", "3"], ["101", "205", "900"]])
+def test_codes_that_begin_as_digits(codes, rng):
+    def batch(names):
+        chosen = rng.choice(names, 32)
+        y = 3.0 * (chosen == codes[2]) - 2 * (chosen == "A")
+        return pd.DataFrame({"code": chosen, "x": rng.normal(size=32)}), y
+
+    model = MLPRegressor(8, random_state=0)
+    for _ in range(30):
+        model.partial_fit(*batch(codes))
+    X, _ = batch(codes)
+    still = copy.deepcopy(model).set_params(learning_rate_init=1e-12)
+    assert_allclose(
+        still.partial_fit(*batch([*codes, "A"])).predict(X), model.predict(X), atol=1e-6
+    )
+    for _ in range(300):
+        model.partial_fit(*batch([*codes, "A"]))
+    assert model.score(*batch([*codes, "A"])) > 0.95
+
+
+def test_a_stray_word_among_quantities_in_text_is_refused():
+    model = MLPRegressor(2).partial_fit([{"age": str(age)} for age in range(20, 80)], range(60))
+    with pytest.raises(ValueError, match="numbers from 20 to 79, but now has 'old'"):
+        model.partial_fit([{"age": "old"}], [1])

@@ -58,7 +58,7 @@ def require_shape(name: str, shape: tuple[int, ...], width: int, role: str) -> N
         if len(shape) == 1:
             hint = (
                 "; for class labels, use mlpcore.datasets.one_hot"
-                if role == "output"
+                if role == "output" and name != "output_gradient"
                 else "; write one row as [row]"
             )
         raise ValueError(

@@ -103,7 +103,8 @@ class Method(NamedTuple):
         if direction.batch_step is None or not (step in (None, "fixed") or isinstance(step, Fixed)):
             raise ValueError(
                 "a Learner's rows change from step to step, so it needs direction 'adam', "
-                f"'momentum' or 'steepest' and a Fixed step, got {direction.name!r} and {step!r}"
+                "'momentum' or 'steepest' and a step such as Fixed(0.01), "
+                f"got {direction.name!r} and {step!r}"
             )
         method = cls.checked(layout, direction, step, loss, reduction, l2, 1, dropout, precision)
         if method.scheduled:

@@ -176,7 +176,10 @@ class Run:
     def _message(self, reason: Reason) -> str:
         if reason is Reason.DIVERGED:
             return self._divergence_message()
-        return f"Stopped after {self.iterations} iterations: {CAUSES[reason]}."
+        message = f"Stopped after {self.iterations} iterations: {CAUSES[reason]}."
+        if reason is Reason.STALLED and isinstance(self._method.criterion, CallerLoss):
+            message += " If that is too soon, check the derivative that the loss function returns."
+        return message
 
     def _divergence_message(self) -> str:
         step = self._method.step

@@ -22,6 +22,7 @@ from mlpcore.estimators._data import Sample
 from mlpcore.estimators._default.trainer import DefaultTrainer
 from mlpcore.estimators._fitted import FittedMLP
 from mlpcore.estimators._fitting import Fitting, Outcome
+from mlpcore.estimators._plain.digits import digit_columns, with_words
 from mlpcore.estimators._plain.new_inputs import followed_schema
 from mlpcore.estimators._plain.settings import PlainSettings, wants_plain
 from mlpcore.estimators._plain.stream import Stream, can_stream
@@ -135,6 +136,8 @@ class BaseMLP(FittedMLP, ABC):
         if incremental and "_predictor" in self.__dict__:
             earlier, stream = self.to_predictor(), self._stream
             memory = stream.memory() if stream else self._memory
+            if memory:
+                earlier, memory = with_words(earlier, memory, given[0])
         trainer: Trainer[Any] = DefaultTrainer(parameters)
         if incremental or wants_plain(parameters):
             settings = PlainSettings(parameters, incremental, one_pass)
@@ -181,6 +184,8 @@ class BaseMLP(FittedMLP, ABC):
                     keep(salvaged)
                 raise
         keep(outcome)
+        if one_pass and not earlier and self._memory:
+            self._memory = self._memory._replace(digits=digit_columns(schema, given[0]))
         if outcome.out_of_iterations and (self.max_iter is not None or self.max_fun is not None):
             advice = "Training had not converged; raise the limit, or leave it unset."
             warnings.warn(f"{self.stop_message_} {advice}", ConvergenceWarning, stacklevel=3)

@@ -100,6 +100,8 @@ def numbers(cells: Cells, kind: str, marks: Collection[str] = ()) -> Array:
         return column.spread(_number(value, kind, marks) for value in column.distinct)
     if cells.dtype.kind == "c":
         raise ValueError("Complex data not supported")
+    if cells.dtype.kind == "M" and kind != "date" and not np.isnat(cells).all():
+        raise TypeError("it holds dates, but did not in training")
     if cells.dtype.kind in "Mm":
         return _seconds(cells)
     if cells.dtype.kind in "fiub":
@@ -119,6 +121,8 @@ def _number(value: Any, kind: str, marks: Collection[str]) -> float:
             return float(_TRUTHS.get(text.lower(), text) if kind == "boolean" else text)
         value = datetime.datetime.fromisoformat(text)
     value = getattr(value, "start_time", value)  # of a pandas Period
+    if kind != "date" and isinstance(value, datetime.date | np.datetime64):
+        raise TypeError("it holds dates, but did not in training")
     if isinstance(value, datetime.datetime):
         return _in_utc(value).timestamp()
     if isinstance(value, datetime.date):

@@ -1,7 +1,8 @@
 """`solver="auto"` where "lm" does not suit: Adam and then L-BFGS, as far as held-out rows allow.
 
 Noisy data stop within Adam's first epochs. Data with little noise go on to L-BFGS, whose penalty
-falls with the held-out error as a Bayesian one would, so they end near what "lm" reaches.
+falls with the held-out error as a Bayesian one would, so they end near what "lm" reaches. On few
+such rows that is not enough, and a last round gives "lm" as many of the units as it can afford.
 """
 
 import math
@@ -16,9 +17,10 @@ from mlpcore._engine.run import CAUSES
 from mlpcore.estimators._data import Data, Problem
 from mlpcore.estimators._fitting import Fitting, Outcome
 from mlpcore.estimators._plain.monitor import Monitor, scorer
+from mlpcore.estimators._plain.narrowing import narrowed, widened
 from mlpcore.estimators._plain.report import join, report_on
 from mlpcore.estimators._plain.settings import PlainSettings
-from mlpcore.estimators._plain.start import start_near_a_constant
+from mlpcore.estimators._plain.start import scikit_learns_start, start_near_a_constant
 from mlpcore.layout import Layout
 from mlpcore.network import Network
 from mlpcore.result import Result
@@ -31,6 +33,8 @@ _LBFGS_ROUND = 1000  # iterations between changes of the penalty
 _NOISELESS = 5e-3  # below this held-out loss, a pause in its fall is seldom the end
 _LBFGS_ITERATIONS = 6000
 _LBFGS_WORK = 5e10  # weights × rows × iterations: a few seconds
+_LITTLE_NOISE = 0.03  # as a held-out loss; with more, "lm" gains nothing
+_LM_ITERATIONS = 200
 
 
 class Round(NamedTuple):
@@ -51,6 +55,7 @@ class Rounds:
     ) -> None:
         self._fitting, self._problem, self._settings = fitting, problem, settings
         self._validation, self._rows = validation, problem.data.count
+        self._weight = self._rows * problem.data.mean_weight
         self._monitor = Monitor(score=scorer(problem))
         self._left = settings.max_iter or math.inf
         self._rounds: list[Round] = []
@@ -82,7 +87,15 @@ class Rounds:
                 150 if classifies or before > _NOISELESS else count,
             )
             affordable = affordable - count if self._best.held_out_loss < 0.95 * before else 0
-        return self._outcome()
+        if self._settings.allows_lm(self._problem.loss) and (
+            self._best.held_out_loss < _LITTLE_NOISE and self._may_go_on
+        ):
+            self._run_lm(layout)
+        return self._outcome(start)
+
+    @property
+    def _may_go_on(self) -> bool:
+        return self._left > 0 and self._fitting.seconds_left > 0
 
     @property
     def _best(self) -> Round:
@@ -98,36 +111,52 @@ class Rounds:
         iterations: int,
         patience: int,
     ) -> None:
-        fitting, problem, layout = self._fitting, self._problem, start.layout
-        if self._rounds and (self._left <= 0 or fitting.seconds_left <= 0):
+        problem, layout = self._problem, start.layout
+        if self._rounds and not self._may_go_on:
             return
-        l2 = alpha / (self._rows * problem.data.mean_weight)
+        l2 = alpha / self._weight
         precision = self._settings.precision if batch_size else None  # a line search needs it all
         method = Method.checked(
             layout, solver, step, problem.loss, "mean", l2, batch_size, precision=precision
         )
+        start = self._best.result.network if self._rounds else start
+        self._rounds.append(Round(self._train(start, method, iterations, patience), solver, alpha))
+
+    def _run_lm(self, whole: Layout) -> None:
+        if layout := narrowed(whole, self._rows):
+            method = Method.checked(layout, "lm", None, "squared", "mean", "auto", None)
+            start = scikit_learns_start(layout, self._fitting.seed)
+            try:
+                result = self._train(start, method, _LM_ITERATIONS, _LM_ITERATIONS)
+            except KeyboardInterrupt:  # what is salvaged must have the whole layout
+                del self._fitting.trainings[len(self._rounds) :]
+                raise
+            self._rounds.append(Round(result, "lm", result.l2 * self._weight))
+
+    def _train(self, start: Network, method: Method, iterations: int, patience: int) -> Result:
         training = Training(
-            problem.data.examples(layout),
-            self._validation.examples(layout),
+            self._problem.data.examples(start.layout),
+            self._validation.examples(start.layout),
             method,
             Stop(gradient=None, iterations=int(min(iterations, self._left)), patience=patience),
-            self._best.result.network if self._rounds else start,
-            fitting.seed,
+            start,
+            self._fitting.seed,
             0 if self._rounds else self._settings.restarts,
             self._monitor,
             False,
             f"round{len(self._rounds)}-",
         )
-        [result] = fitting.run([training])
+        [result] = self._fitting.run([training])
         self._left -= result.iterations
-        self._rounds.append(Round(result, solver, alpha))
-        report = report_on(training, result, problem, self._monitor)
+        report = report_on(training, result, self._problem, self._monitor)
         join(self._report, report)
         self._report = report
+        return result
 
-    def _outcome(self) -> Outcome:
+    def _outcome(self, start: Network) -> Outcome:
         best, last = self._best, self._rounds[-1].result
-        network, iterations = best.result.network, sum(r.result.iterations for r in self._rounds)
+        network = widened(best.result.network, start)
+        iterations = sum(each.result.iterations for each in self._rounds)
         reason = Reason.SECONDS if self._fitting.seconds_left <= 0 else last.reason
         reason = Reason.ITERATIONS if self._left <= 0 else reason
         report = self._report | {

@@ -51,6 +51,7 @@ class Memory(NamedTuple):
     targets: Moments | None = None
     began_as_stream: bool = False
     pace: Pace | None = None  # if the next call may take the short way
+    digits: dict[int, list[int]] | None = None  # the columns that may yet turn out to be codes
 
 
 def opening(

@@ -187,6 +187,10 @@ class PlainSettings:
         else:
             self.solver = "adam"
 
+    def allows_lm(self, loss: Any) -> bool:
+        """As one of the automatic rounds, where it chooses its own penalty."""
+        return loss == "squared" and self.precision != "bfloat16" and "alpha" not in self._given
+
     def _suits_rounds(self, rows: int) -> bool:
         free = (
             self.allows_rounds and self._stop is None and self._given.keys() <= _OF_AUTOMATIC_ROUNDS

@@ -15,6 +15,7 @@ from mlpcore.preprocessing.scaling import Extent
 _MARGIN = 2  # deviations beyond the range so far
 _MOST_CELLS = 2**18  # two megabytes of rows wait to be counted
 _ROWS_OF_A_CALL = 32  # about so many stand for all its rows
+_SETTLED_ROWS = 1000  # from here, a large call counts only as the rows that stand for it
 
 
 class UsualRows:
@@ -38,8 +39,9 @@ class UsualRows:
             takes_gaps = np.append(takes_gaps, np.full(len(low), len(low) > 1))
         self._lowest, self._highest, self._takes_gaps = lowest[None], highest[None], takes_gaps
         # An eighth more rows cannot move the statistics far, unless they are out of bounds.
-        self._left = seen.cells.max() / 8
-        self._room = min(int(self._left), _MOST_CELLS // len(lowest), 4096)
+        rows = seen.cells.max()
+        self._room = min(int(rows / 8), _MOST_CELLS // len(lowest), 4096)
+        self._left = rows / 8 if rows < _SETTLED_ROWS else np.inf
         self._rows = np.empty((0, len(lowest)))
         self._strides: list[int] = []  # how many rows each of them stands for
         self._admitted = 0, 1

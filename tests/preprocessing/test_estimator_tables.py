@@ -261,6 +261,7 @@ SPREAD = np.linspace(1, 2, 60)
         (SPREAD**17 + 0.3) - SPREAD**17,
         np.float32(0.1) * 3 * SPREAD.astype("f") / SPREAD.astype("f"),
         np.where(SPREAD > 1.5, 0.3, float(np.float32(0.3))),
+        (SPREAD + 0.3) - SPREAD - 0.3,
         np.full(60, np.nan),
     ],
 )

@@ -48,7 +48,9 @@ class Extent(NamedTuple):
         single = ((ends.astype(np.float32) == ends) & (ends * 1024 % 1 != 0)).any(axis=0)
         # A few units in the last place; or, near 1, the six digits that a subtraction can lose.
         rounding = np.maximum(np.where(single, 3e-7, 1e-15) * size, 1e-10 * np.minimum(size, 1))
-        return np.asarray(half_range > np.where(exact, 0, rounding) + 1e-300)
+        # What a subtraction leaves of zero has only a few bits, unlike values in tiny units.
+        residue = (size < 1e-12) & (np.frexp(ends)[0] * 1024 % 1 == 0).all(axis=0)
+        return np.asarray(~residue & (half_range > np.where(exact, 0, rounding) + 1e-300))
 
 
 def mean_and_deviation(table: Array, extent: Extent, weights: Array | None) -> tuple[Array, Array]:

@@ -133,11 +133,20 @@ def elementwise_faults(functions: dict[str, Function], isa: InstructionSet) -> I
             yield f"a loop computes one value at a time in {name}"
 
 
+def shared_functions(objdump: str, path: str) -> Iterator[str]:
+    """The linker keeps one copy of each, and an older CPU might be given this one."""
+    symbols = subprocess.check_output([objdump, "--syms", "--demangle", path], text=True)
+    for name in re.findall(r"^\w+ .w....F .*\t\w+ +(.*)", symbols, re.MULTILINE):
+        yield f"other instruction sets may share {name}"
+
+
 def main(objdump: str, name: str, path: str) -> int:
     base, _, products_only = name.partition("_")  # as in neon_bfloat16
     functions, isa = disassemble(objdump, path), INSTRUCTION_SETS[base]
     checks = [product_faults] + ([] if products_only else [transpose_faults, elementwise_faults])
     faults = sorted({fault for check in checks for fault in check(functions, isa)})
+    if base.startswith("avx"):
+        faults += shared_functions(objdump, path)
     for fault in faults:
         print(f"{name}: {fault[:150]}")
     print(f"{name}: {len(faults)} faults in {len(functions)} functions")

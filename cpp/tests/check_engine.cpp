@@ -249,9 +249,11 @@ void check_precision() {
 
 }  // namespace
 
-int main() {
+// Checks the instruction sets that are named, or else all that the CPU has.
+int main(int count, char** arguments) {
     const FloatMode mode(FloatMode::kFlush);
-    for (const std::string& name : available_instruction_sets()) {
+    const std::vector<std::string> named(arguments + 1, arguments + count);
+    for (const std::string& name : named.empty() ? available_instruction_sets() : named) {
         select_instruction_set(name);
         std::printf("%s%s\n", name.c_str(), bfloat16_kernels ? ", with bfloat16" : "");
         for (const Index rows : {1, 3, 17, 203}) check_bfloat16(rows);

@@ -75,7 +75,7 @@ def rescaled(network: Network, gain: float, shift: Array | float) -> Network:
 
 
 def best_shares(
-    outputs: Sequence[Array], targets: Array, weights: Array, output: str, loss: Any
+    outputs: Sequence[Array], targets: Array, weights: Array, output: str, loss: Any, pull: float
 ) -> list[float]:
     """The blend of several predictions with the least loss, pulled towards even when rows are few.
 
@@ -89,7 +89,7 @@ def best_shares(
     def score(picks: Array) -> float:
         shares = picks / picks.sum()
         return float(
-            np.log(max(blend_loss(shares), 1e-300)) + 10 / len(targets) * (shares**2).sum()
+            np.log(max(blend_loss(shares), 1e-300)) + pull / len(targets) * (shares**2).sum()
         )
 
     steps, sums = np.eye(len(outputs)), [np.zeros(len(outputs))]

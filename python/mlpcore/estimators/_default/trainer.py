@@ -7,18 +7,15 @@ set its share of the average.
 from __future__ import annotations
 
 import math
-from dataclasses import replace
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from mlpcore._base import checks
 from mlpcore.estimators._data import Sample
-from mlpcore.estimators._default import blending
 from mlpcore.estimators._default.ensemble import Ensemble
 from mlpcore.estimators._default.families import Family
 from mlpcore.estimators._default.features import Features
 from mlpcore.estimators._default.insight import importances_and_intervals
+from mlpcore.estimators._default.judging import Verdict, judge
 from mlpcore.estimators._default.members import Attempt, Member, Nursery
 from mlpcore.estimators._default.plan import Plan, make_plan
 from mlpcore.estimators._fitting import Fitting, Outcome, describe
@@ -31,14 +28,6 @@ _SHARE_TO_GO_ON = 0.15  # of the average after the race; more effort lets more g
 _SHARE_TO_STAY = 0.1  # a family with less adds more to a prediction's time than to its accuracy
 _MOST_EFFORT = 1000
 _VERSION_1_RUNS = ("sharp0-0", "smooth0-0", "lm0-0", "lbfgs0-0")
-
-
-class Verdict(NamedTuple):
-    """A family's share of the average, and its calibrated members."""
-
-    family: Family
-    share: float
-    members: list[Member]
 
 
 class DefaultTrainer:
@@ -78,12 +67,12 @@ class DefaultTrainer:
         spare = 2 * fitting.threads // len(plan.families) if fitting.threads > 4 else 0
         ahead = min(plan.runs, max(plan.race, spare))
         self._run(fitting, nursery, plan, plan.families, ahead)
-        race = _judge(features, self._members(plan.families, plan.race))
+        race = judge(features, self._members(plan.families, plan.race), len(plan.families))
         least = min(_SHARE_TO_GO_ON / self._effort, race[0].share)
-        families = [verdict.family for verdict in race if verdict.share >= least]
+        families = [verdict.family for verdict in race if verdict.share >= least or verdict.close]
         if fitting.seconds_left > 0:
             self._run(fitting, nursery, plan, families, plan.runs)
-        verdicts = _judge(features, self._members(families, plan.runs))
+        verdicts = judge(features, self._members(families, plan.runs), len(plan.families))
         least = min(_SHARE_TO_STAY / self._effort, verdicts[0].share)
         verdicts = [verdict for verdict in verdicts if verdict.share >= least]
         total = sum(verdict.share for verdict in verdicts)
@@ -116,7 +105,9 @@ class DefaultTrainer:
                 members.setdefault(family, []).append(attempt.finished(run.best_network()))
         if not members or (outcome := fitting.salvage()) is None:
             return None
-        return self._outcome(_ensemble(features, _judge(features, members)), outcome.report, False)
+        return self._outcome(
+            _ensemble(features, judge(features, members, len(members))), outcome.report, False
+        )
 
     def parts(self, features: Features) -> dict[str, Any]:
         return {
@@ -161,36 +152,8 @@ class DefaultTrainer:
         return members
 
 
-def _judge(features: Features, families: dict[Family, list[Member]]) -> list[Verdict]:
-    """On the runs that they all have. The largest share comes first."""
-    common = next(iter(families.values()))[: min(map(len, families.values()))]
-    sides = [member.fold.held_out for member in common if member.fold.held_out]
-    if not sides:
-        return [Verdict(family, 1 / len(families), own) for family, own in families.items()]
-    targets = np.concatenate([side.targets for side in sides])
-    weights = np.concatenate([side.weights for side in sides])
-    every_row = len(features.folds) > 1 and len(targets) == len(sides[0].sheet.table)
-    outputs, calibrated = [], []
-    for members in families.values():
-        pairs = zip(members, sides, strict=False)
-        sums = np.concatenate([member.held_out_sums(side) for member, side in pairs])
-        if features.output in blending.PROBABILITY_OUTPUTS:
-            gain, shift = blending.fit_calibration(sums, targets, weights, features.output)
-            sums = blending.probabilities(sums * gain + shift, features.output)
-            members = [
-                replace(m, network=blending.rescaled(m.network, gain, shift)) for m in members
-            ]
-        elif every_row and features.loss in ("squared", "poisson"):
-            shift, sums = blending.centred(sums, targets, weights, features.output)
-            members = [replace(m, network=blending.rescaled(m.network, 1, shift)) for m in members]
-        outputs.append(sums)
-        calibrated.append(members)
-    shares = blending.best_shares(outputs, targets, weights, features.output, features.loss)
-    return sorted(map(Verdict, families, shares, calibrated), key=lambda verdict: -verdict.share)
-
-
 def _ensemble(features: Features, verdicts: list[Verdict]) -> Ensemble:
     kept = [verdict for verdict in verdicts if verdict.share > 0]
     members = [member for verdict in kept for member in verdict.members]
-    shares = [share / len(own) for _, share, own in kept for _ in own]
+    shares = [share / len(own) for _, share, own, _ in kept for _ in own]
     return Ensemble(features, members, shares)

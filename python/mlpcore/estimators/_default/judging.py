@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlpcore._base.arrays import Array
+from mlpcore._base.parallel import mapped
 from mlpcore.estimators._default import blending
 from mlpcore.estimators._default.families import Family
 from mlpcore.estimators._default.features import Features
@@ -25,7 +26,9 @@ class Verdict(NamedTuple):
     close: bool = True  # whether these rows are too few to tell it from the best
 
 
-def judge(features: Features, families: dict[Family, list[Member]], tried: int) -> list[Verdict]:
+def judge(
+    features: Features, families: dict[Family, list[Member]], tried: int, threads: int
+) -> list[Verdict]:
     """On the runs that they all have. The largest share comes first.
 
     The more families were `tried`, the more of a lead is luck, and the more even the shares are.
@@ -38,8 +41,8 @@ def judge(features: Features, families: dict[Family, list[Member]], tried: int) 
     targets = np.concatenate([side.targets for side in sides])
     weights = np.concatenate([side.weights for side in sides])
     every_row = len(features.folds) > 1 and len(targets) == len(sides[0].sheet.table)
-    outputs, calibrated = [], []
-    for members in families.values():
+
+    def calibrate(members: list[Member]) -> tuple[Array, list[Member]]:
         pairs = zip(members, sides, strict=False)
         sums = np.concatenate([member.held_out_sums(side) for member, side in pairs])
         if features.output in blending.PROBABILITY_OUTPUTS:
@@ -51,8 +54,10 @@ def judge(features: Features, families: dict[Family, list[Member]], tried: int) 
         elif every_row and features.loss in ("squared", "poisson"):
             shift, sums = blending.centred(sums, targets, weights, features.output)
             members = [replace(m, network=blending.rescaled(m.network, 1, shift)) for m in members]
-        outputs.append(sums)
-        calibrated.append(members)
+        return sums, members
+
+    done = mapped(calibrate, list(families.values()), threads)
+    outputs, calibrated = [sums for sums, _ in done], [members for _, members in done]
     pull = 10 * max(1, min(tried, 20) / 5) ** 2
     shares = blending.best_shares(outputs, targets, weights, features.output, features.loss, pull)
     close = _close_to_best(outputs, targets, weights)

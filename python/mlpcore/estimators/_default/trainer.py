@@ -63,16 +63,17 @@ class DefaultTrainer:
     def train(self, fitting: Fitting, features: Features) -> Outcome:
         nursery = Nursery(features, fitting.seed)
         plan = make_plan(fitting, features, nursery.aim, self._effort, self._max_iter)
+        tried, threads = len(plan.families), fitting.threads
         # Threads that the race would leave idle start on later runs, which do not count in it.
-        spare = 2 * fitting.threads // len(plan.families) if fitting.threads > 4 else 0
+        spare = 2 * threads // tried if threads > 4 else 0
         ahead = min(plan.runs, max(plan.race, spare))
         self._run(fitting, nursery, plan, plan.families, ahead)
-        race = judge(features, self._members(plan.families, plan.race), len(plan.families))
+        race = judge(features, self._members(plan.families, plan.race), tried, threads)
         least = min(_SHARE_TO_GO_ON / self._effort, race[0].share)
         families = [verdict.family for verdict in race if verdict.share >= least or verdict.close]
         if fitting.seconds_left > 0:
             self._run(fitting, nursery, plan, families, plan.runs)
-        verdicts = judge(features, self._members(families, plan.runs), len(plan.families))
+        verdicts = judge(features, self._members(families, plan.runs), tried, threads)
         least = min(_SHARE_TO_STAY / self._effort, verdicts[0].share)
         verdicts = [verdict for verdict in verdicts if verdict.share >= least]
         total = sum(verdict.share for verdict in verdicts)
@@ -106,7 +107,7 @@ class DefaultTrainer:
         if not members or (outcome := fitting.salvage()) is None:
             return None
         return self._outcome(
-            _ensemble(features, judge(features, members, len(members))), outcome.report, False
+            _ensemble(features, judge(features, members, len(members), 1)), outcome.report, False
         )
 
     def parts(self, features: Features) -> dict[str, Any]:

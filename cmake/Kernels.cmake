@@ -51,6 +51,11 @@ if(processor MATCHES "^(x86_64|amd64|x64)$")
 elseif(processor MATCHES "^(aarch64|arm64)$")
   # GCC's first scheduling pass loads all of a block's factors early, and so spills its sums.
   set(flags $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi> $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # xsimd picks each NEON intrinsic from a tuple of function pointers. In always_inline functions
+    # GCC sees through that too late, and leaves calls. The kernels are flattened anyway.
+    list(APPEND flags -DXSIMD_INLINE_HPP -DXSIMD_INLINE=inline)
+  endif()
   add_kernels(neon kernels xsimd::neon64 32 1024 ${flags})
   check_cxx_compiler_flag(-march=armv8.2-a+bf16 has_bfloat16)
   if(has_bfloat16 AND NOT WIN32)

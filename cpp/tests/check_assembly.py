@@ -133,6 +133,12 @@ def elementwise_faults(functions: dict[str, Function], isa: InstructionSet) -> I
             yield f"a loop computes one value at a time in {name}"
 
 
+def library_calls(objdump: str, path: str) -> Iterator[str]:
+    relocations = subprocess.check_output([objdump, "--reloc", "--demangle", path], text=True)
+    for name in set(re.findall(r"(?:CALL26|JUMP26|PLT32) +(.*xsimd::.*)", relocations)):
+        yield f"a call is left to {name}"
+
+
 def shared_functions(objdump: str, path: str) -> Iterator[str]:
     """The linker keeps one copy of each, and an older CPU might be given this one."""
     symbols = subprocess.check_output([objdump, "--syms", "--demangle", path], text=True)
@@ -145,6 +151,7 @@ def main(objdump: str, name: str, path: str) -> int:
     functions, isa = disassemble(objdump, path), INSTRUCTION_SETS[base]
     checks = [product_faults] + ([] if products_only else [transpose_faults, elementwise_faults])
     faults = sorted({fault for check in checks for fault in check(functions, isa)})
+    faults += library_calls(objdump, path)
     if base.startswith("avx"):
         faults += shared_functions(objdump, path)
     for fault in faults:

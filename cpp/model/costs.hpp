@@ -115,12 +115,15 @@ inline constexpr Index kMostDirectUnits = 64;
 
 // Transposing many inputs for the sake of a few units takes a large share of their time. Read
 // directly, they leave the lanes to the units, which must nearly fill them. On Zen 5, with 1,000
-// inputs, a gradient gained 18% on 29 units and lost 4% on 23; a prediction lost 25% on 7.
+// inputs, a gradient gained 18% on 29 units and lost 4% on 23; a prediction lost 25% on 7. Rows
+// that long are slow to transpose, so there a prediction never lost once it had two vectors of
+// units.
 template <class T>
 bool repays_reading_directly(const Layer<T>& first, bool values_only) {
-    const Index taken = round_up(first.outputs, kernels<T>().lanes);
-    return first.inputs >= 128 && first.outputs >= 4 && first.outputs < kMostDirectUnits &&
-           100 * first.outputs >= (values_only ? 66 : 90) * taken;
+    const Index lanes = kernels<T>().lanes;
+    if (first.inputs < 128 || first.outputs < 4 || first.outputs >= kMostDirectUnits) return false;
+    if (values_only && first.inputs >= 512 && first.outputs > lanes) return true;
+    return 100 * first.outputs >= (values_only ? 66 : 90) * round_up(first.outputs, lanes);
 }
 
 // So few rows at a time are read from end to end, which the hardware's prefetching can follow.

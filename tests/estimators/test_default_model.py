@@ -9,6 +9,7 @@ from scipy import optimize, sparse
 from sklearn.metrics import log_loss
 
 from mlpcore import MLPClassifier, MLPRegressor
+from mlpcore.estimators._default.features import Features
 
 
 @pytest.fixture
@@ -98,6 +99,25 @@ def test_categories_leak_no_target(rng):
     model = MLPClassifier(random_state=0).fit(X[:2000], y[:2000])
     assert min(model.validation_loss_curve_) > 0.67
     assert log_loss(y[2000:], model.predict_proba(X[2000:])) < 0.7
+
+
+def test_pairs_of_noise_say_nothing_of_held_out_rows(rng, monkeypatch):
+    """One real pair lets in many lucky ones, which would predict the rows that chose them."""
+    cells, noise = rng.integers(10, size=(2000, 14)), rng.normal(size=2000)
+    y = noise + 0.6 * rng.normal(size=(10, 10))[cells[:, 0], cells[:, 1]]
+    made, make = [], Features.of
+    monkeypatch.setattr(Features, "of", lambda *given: made.append(make(*given)) or made[0])
+    MLPRegressor(max_time=0.01, random_state=0).fit(pd.DataFrame(cells).astype("category"), y)
+
+    [features], guesses = made, np.zeros(2000)
+    for fold in features.folds:
+        lucky = [
+            place
+            for place in fold.best_inputs(features.dense, features.dense)
+            if (each := features.inputs[place]).place == 0 and len(set(each.columns) - {0, 1}) == 2
+        ]
+        guesses[fold.held_out.chosen] = fold.held_out.values()[:, lucky].mean(axis=1)
+    assert np.corrcoef(guesses, noise)[0, 1] < 2 / np.sqrt(2000)
 
 
 @pytest.mark.parametrize("rows_a_day", [1, 3])

@@ -94,6 +94,15 @@ class Ensemble:
         inputs = {own: side.sheet.inputs[place] for own, place in self._learned.items()}
         return {own: each for own, each in inputs.items() if len(each.columns) > 1}
 
+    def common_places(self) -> Array:
+        """Of the dense inputs, but for the means that only some folds chose."""
+        dense = len(self.inputs) - len(self.features.division.tail) * self.has_tail
+        shared = set(range(self.features.dense))
+        for fold in self.features.folds:
+            shared &= set(fold.own_inputs(self.features.dense).tolist())
+        others = [own for own, place in self._learned.items() if place not in shared]
+        return np.setdiff1d(np.arange(dense), others)
+
     @cached_property
     def _learned(self) -> dict[int, int]:
         """For each input that is learned from the targets, its place among the features'."""

@@ -82,7 +82,8 @@ class AdamFamily:
 
     def suits(self, features: Features) -> bool:
         has_values = features.dense > features.usual
-        return features.usual >= self.least_inputs and (has_values or not self.by_value)
+        inputs = len(features.folds[0].own_inputs(features.usual))
+        return inputs >= self.least_inputs and (has_values or not self.by_value)
 
     def design(self, features: Features, fold: Fold, aim: Aim, seed: int) -> Design:
         rows = len(fold.training.chosen)
@@ -193,9 +194,10 @@ class TailFamily:
         return bool(features.division.tail)
 
     def design(self, features: Features, fold: Fold, aim: Aim, seed: int) -> Design:
-        view = np.delete(np.arange(len(features.inputs)), slice(features.usual, features.dense))
+        dense = fold.own_inputs(features.usual)
+        view = np.append(dense, np.arange(features.dense, len(features.inputs)))
         rows, tail = len(fold.training.chosen), fold.training.sheet.tail
-        entries = features.usual + tail.nnz / tail.shape[0]  # in a row
+        entries = len(dense) + tail.nnz / tail.shape[0]  # in a row
         sizes = [len(view), self.width, features.target.outputs]
         layout = Layout.checked(sizes, "silu", features.output, 1, "float32", None)
         parameters, generator = (
@@ -204,9 +206,7 @@ class TailFamily:
         )
         (first, last), biases = layout.split(parameters)
         # A rare column's weights start at nothing, since few steps would correct them.
-        first[: features.usual] = generator.normal(size=(features.usual, self.width)) / math.sqrt(
-            entries
-        )
+        first[: len(dense)] = generator.normal(size=(len(dense), self.width)) / math.sqrt(entries)
         last[:] = generator.normal(size=last.shape) / math.sqrt(self.width)
         biases[-1][:] = aim.output_bias
 

@@ -15,7 +15,7 @@ from mlpcore.estimators._default import linear
 from mlpcore.estimators._default.columns import Columns
 from mlpcore.estimators._default.folds import Fold, Sheet, Side, held_out_masks
 from mlpcore.estimators._default.inputs import Input, assemble, looked_up
-from mlpcore.estimators._default.lookups import choose_keys, fit_lookups
+from mlpcore.estimators._default.lookups import Choice, choose_keys, fit_lookups, merged
 from mlpcore.estimators._default.means import PARTS, Evidence, StandIn
 from mlpcore.estimators._default.sparse import Division
 from mlpcore.estimators._default.trend import Trend
@@ -29,6 +29,7 @@ class Features:
 
     In order, the inputs are: `graded` numbers, which waves suit; other fixed ones, up to `fixed`;
     means by category, up to `usual`; means by a number's value, up to `dense`; and a sparse tail.
+    The means are those that any fold chose, and a fold's networks read only its own.
     """
 
     schema: Schema
@@ -74,10 +75,14 @@ class Features:
         small = len(every) * len(inputs) <= 2 * COPY_LIMIT
 
         evidence, by_fold = _evidence(sheet, trend, exclusive, masks, splitter, seed + 1)
-        first = Fold(Side(sheet, trainings[0]), None, exclusive)
         # Means need a copy of the inputs, which a large table of numbers is spared.
         copied = small or schema.has_text or bool(columns.dates)
-        of_categories, of_values = choose_keys(columns, first, by_fold[0]) if copied else ([], [])
+
+        def choose(number: int) -> Choice:
+            fold = Fold(Side(sheet, trainings[number]), None, exclusive)
+            return choose_keys(columns, fold, by_fold[number]) if copied else Choice([], [])
+
+        (of_categories, of_values), chosen = merged(mapped(choose, range(len(masks)), threads))
         learned = fit_lookups(
             of_categories + of_values, columns, sheet.table, evidence, by_fold, threads
         )
@@ -94,9 +99,10 @@ class Features:
         ]
         if validation:
             held_out = [_validation_side(schema, validation, target, division, dense)]
+        widths = [len(inputs)] + [len(group) for group, _ in learned]
         folds = [
-            Fold(Side(own, rows), side, exclusive)
-            for own, rows, side in zip(sheets, trainings, held_out, strict=True)
+            Fold(Side(own, rows), side, exclusive, np.repeat([True, *mine], widths))
+            for own, rows, side, mine in zip(sheets, trainings, held_out, chosen, strict=True)
         ]
         mapped(Fold.relevance, folds, threads)
         counts = graded, len(inputs), usual, len(dense)

@@ -115,6 +115,7 @@ class Fold:
     training: Side
     held_out: Side | None
     exclusive: bool  # whether the targets are classes
+    readable: Array | None = None  # whether its networks may read each dense input; None for all
     _relevance: Array | None = None  # before Python 3.12, cached_property makes threads take turns
 
     def relevance(self) -> Array:
@@ -127,11 +128,16 @@ class Fold:
             self._relevance = linear.relevance(rows.values(), signals) + 1 / len(rows.chosen)
         return self._relevance
 
+    def own_inputs(self, among: int) -> Array:
+        """The places of those of the first inputs that it may read."""
+        return np.arange(among) if self.readable is None else np.flatnonzero(self.readable[:among])
+
     def best_inputs(self, among: int, most: int) -> Array:
-        """The places, ascending, of the most relevant of the first inputs."""
-        if among <= most:
-            return np.arange(among)
-        return np.sort(np.argsort(-self.relevance()[:among], kind="stable")[:most])
+        """The places, ascending, of the most relevant of those."""
+        own = self.own_inputs(among)
+        if len(own) <= most:
+            return own
+        return np.sort(own[np.argsort(-self.relevance()[own], kind="stable")[:most]])
 
 
 def held_out_masks(splitter: Splitter, seed: int) -> list[Array | None]:

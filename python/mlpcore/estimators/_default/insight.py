@@ -48,10 +48,11 @@ def importances_and_intervals(ensemble: Ensemble, threads: int) -> tuple[Array, 
 
     intervals = None
     if features.target.classes is None and features.folds[0].held_out:
-        dense = len(ensemble.inputs) - len(features.division.tail) * ensemble.has_tail
-        inputs = [fold.inputs[:, :dense] for fold in folds]
+        places = ensemble.common_places()
+        inputs = [fold.inputs[:, places] for fold in folds]
         intervals = fit_intervals(
             np.concatenate([part.toarray() if is_sparse(part) else part for part in inputs]),
+            places,
             np.concatenate(mapped(lambda fold: fold.outputs(fold.inputs), folds, threads)),
             np.concatenate([fold.side.targets for fold in folds]),
             np.concatenate([fold.side.weights for fold in folds]),

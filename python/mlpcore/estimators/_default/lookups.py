@@ -29,8 +29,22 @@ class Choice(NamedTuple):
     of_values: list[tuple[Key, ...]]  # each has a number column, taken as a category
 
 
+def merged(choices: Sequence[Choice]) -> tuple[Choice, list[list[bool]]]:
+    """All that any fold chose, and for each fold, which of those it chose itself."""
+
+    def name(keys: tuple[Key, ...]) -> frozenset[tuple[int, float, bytes]]:
+        return frozenset((key.column, key.period, key.edges.tobytes()) for key in keys)
+
+    of_categories = {name(keys): keys for choice in choices for keys in choice.of_categories}
+    of_values = {name(keys): keys for choice in choices for keys in choice.of_values}
+    own = [set(map(name, choice.of_categories + choice.of_values)) for choice in choices]
+    return Choice(list(of_categories.values()), list(of_values.values())), [
+        [each in names for each in (*of_categories, *of_values)] for names in own
+    ]
+
+
 def choose_keys(columns: Columns, fold: Fold, evidence: Evidence) -> Choice:
-    """By the first fold's training rows, so that the race between the families is fair."""
+    """By one fold's training rows. To any row that took part, a lucky choice looks real."""
     many = columns.many + [each.day for each in columns.calendars if each.day]
     choice = Choice([(key,) for key in many], [])
     count = len(fold.training.chosen)

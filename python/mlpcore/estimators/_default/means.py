@@ -107,32 +107,28 @@ def fit_means(
 
     With codes to set `aside`, the means are of what those do not explain, and there is no count.
     """
-
-    def means(evidence: Evidence) -> tuple[Array, Array]:
-        signals, weights = evidence.signals, evidence.weights
-        for codes in aside:
-            sizes = np.bincount(codes, weights) + 1e-30
-            signals = signals - [(np.bincount(codes, s * weights) / sizes)[codes] for s in signals]
-        return grouping.means(evidence._replace(signals=signals))
-
-    by_row, by_group = means(evidence)
-    scale = _DEVIATION / (by_row.std(axis=1, keepdims=True) + 1e-3 * evidence.signals.std() + 1e-30)
     others, sizes = map(np.log1p, grouping.counts(evidence.ties))
     center, unit = others.mean(), (others.std() + 0.3) / _DEVIATION
 
-    def inputs(means: Array, counts: Array) -> Array:
-        parts = [squashed(means * scale)] + ([] if aside else [(counts - center) / unit])
-        return np.vstack(parts, dtype=np.float32)
+    def fit(evidence: Evidence) -> StandIn:
+        signals, weights = evidence.signals, evidence.weights
+        floor = 1e-3 * signals[:, weights > 0].std() + 1e-30
+        for codes in aside:
+            totals = np.bincount(codes, weights) + 1e-30
+            signals = signals - [(np.bincount(codes, s * weights) / totals)[codes] for s in signals]
+        by_row, by_group = grouping.means(evidence._replace(signals=signals))
+        # A scale from all rows would tell a fold whether its held-out rows bear the means out.
+        scale = _DEVIATION / (by_row.std(axis=1, keepdims=True) + floor)
 
-    # Networks make nothing sensible of values that they never saw, such as the count of a new
-    # category where all others are common, or the mean of one whose rows are all in one group.
-    seen = inputs(by_row, others)
-    lowest, highest = seen.min(axis=1), seen.max(axis=1)
+        def inputs(means: Array, counts: Array) -> Array:
+            parts = [squashed(means * scale)] + ([] if aside else [(counts - center) / unit])
+            return np.vstack(parts, dtype=np.float32)
 
-    def lookup(by_group: Array) -> Lookup:
+        # Networks make nothing sensible of values that they never saw, such as the count of a new
+        # category where all others are common, or the mean of one whose rows are all in one group.
+        seen = inputs(by_row, others)
         values = inputs(np.pad(by_group, ((0, 0), (0, 1))), np.append(sizes, 0))
-        return Lookup(keys, grouping.codes, np.ascontiguousarray(values.T.clip(lowest, highest)))
+        values = np.ascontiguousarray(values.T.clip(seen.min(axis=1), seen.max(axis=1)))
+        return StandIn(seen, Lookup(keys, grouping.codes, values))
 
-    return lookup(by_group), [
-        StandIn(inputs(rows, others), lookup(groups)) for rows, groups in map(means, folds)
-    ]
+    return fit(evidence).lookup, [fit(fold) for fold in folds]

@@ -23,9 +23,12 @@ _FLOOR = 0.1
 
 
 def fit_intervals(
-    inputs: Array, outputs: Array, targets: Array, weights: Array, ties: Array | None
+    inputs: Array, places: Array, outputs: Array, targets: Array, weights: Array, ties: Array | None
 ) -> Intervals | None:
-    """Two rows in five teach the network. The others stop it, and their errors give the bounds."""
+    """Two rows in five teach the network. The others stop it, and their errors give the bounds.
+
+    `inputs` are those of the model's that have these `places`.
+    """
     errors, generator = targets - outputs, np.random.default_rng(0)
     units = np.arange(len(errors)) if ties is None else ties
     taught = (generator.permutation(units.max() + 1) % 5 < 2)[units]
@@ -63,7 +66,7 @@ def fit_intervals(
         errors, weights, X = errors[~taught], weights[~taught], X[~taught]
     if np.isnan(errors).all(axis=0).any():
         return None
-    return Intervals(network, chosen, _quantiles(errors / network.predict(X, 1), weights))
+    return Intervals(network, places[chosen], _quantiles(errors / network.predict(X, 1), weights))
 
 
 def _quantiles(errors: Array, weights: Array) -> Array:

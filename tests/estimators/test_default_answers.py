@@ -133,6 +133,9 @@ def test_effort():
     X, y = shop(150, 0)
     model = MLPRegressor(effort=3, random_state=0).fit(X, y)
     assert any(name.startswith("variant") for name in model.families_)
+    usual = MLPRegressor(random_state=0).fit(X, y).families_
+    assert all(model.families_[name] >= share / 2 - 1e-9 for name, share in usual.items())
+    assert sum(model.families_.values()) == pytest.approx(1)
     assert model.default_model_
     assert model.score(*shop(500, 1)) > 0.8
     for settings in ({"effort": 0}, {"effort": 2, "hidden_layer_sizes": 4}):

@@ -66,6 +66,17 @@ def judge(
     )
 
 
+def averaged(blends: list[list[Verdict]]) -> list[Verdict]:
+    """One blend, in which each of these counts alike. The largest share comes first."""
+    merged: dict[Family, Verdict] = {}
+    for blend in blends:
+        total = len(blends) * sum(verdict.share for verdict in blend)
+        for verdict in blend:
+            before = merged.get(verdict.family, verdict._replace(share=0))
+            merged[verdict.family] = before._replace(share=before.share + verdict.share / total)
+    return sorted(merged.values(), key=lambda verdict: -verdict.share)
+
+
 def _close_to_best(outputs: list[Array], targets: Array, weights: Array) -> list[bool]:
     losses = np.array([np.nansum((part - targets) ** 2, 1) for part in outputs])
     losses = losses * (weights / weights.mean())

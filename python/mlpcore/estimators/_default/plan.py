@@ -20,6 +20,7 @@ _VARIANTS_FOR_EFFORT = 2  # a variant costs about half of the usual families tog
 
 class Plan(NamedTuple):
     families: list[Family]
+    usual: int  # so many of them, at the front, need no extra effort
     runs: int  # for each family; where there is one fold, they differ by their seeds
     race: int  # the first runs, which show which families deserve the others
     share: float  # of each run's iterations that `max_time` affords
@@ -58,7 +59,7 @@ def make_plan(
         variant = families.variant(number, generator)
         chosen.append(variant if variant.suits(features) else replace(variant, by_value=False))
     if fitting.budget == math.inf and max_iter is None:
-        return Plan(chosen, runs, race, 1, None, False, False)
+        return Plan(chosen, usual, runs, race, 1, None, False, False)
 
     designs = [family.design(features, first, aim, 0) for family in chosen]
     work = np.cumsum([design.work * _iterations(design, max_iter) for design in designs])
@@ -68,6 +69,7 @@ def make_plan(
     kept = int(max(1, min(runs, affordable)))
     return Plan(
         chosen[:count],
+        usual,
         kept,
         min(race, kept),
         min(1, affordable),

@@ -15,7 +15,7 @@ from mlpcore.estimators._default.ensemble import Ensemble
 from mlpcore.estimators._default.families import Family
 from mlpcore.estimators._default.features import Features
 from mlpcore.estimators._default.insight import importances_and_intervals
-from mlpcore.estimators._default.judging import Verdict, judge
+from mlpcore.estimators._default.judging import Verdict, averaged, judge
 from mlpcore.estimators._default.members import Attempt, Member, Nursery
 from mlpcore.estimators._default.plan import Plan, make_plan
 from mlpcore.estimators._fitting import Fitting, Outcome, describe
@@ -68,16 +68,20 @@ class DefaultTrainer:
         spare = 2 * threads // tried if threads > 4 else 0
         ahead = min(plan.runs, max(plan.race, spare))
         self._run(fitting, nursery, plan, plan.families, ahead)
-        race = judge(features, self._members(plan.families, plan.race), tried, threads)
-        least = min(_SHARE_TO_GO_ON / self._effort, race[0].share)
-        families = [verdict.family for verdict in race if verdict.share >= least or verdict.close]
+        # Held-out rows that pick among many families partly pick luck. So with more effort, half of
+        # the model is still the usual families' blend: more effort then seldom does harm.
+        fields = [(plan.families[: plan.usual], 1)]
+        fields += [(plan.families, self._effort)] * (tried > plan.usual)
+        finalists = [self._race(features, plan, *field, threads) for field in fields]
         if fitting.seconds_left > 0:
-            self._run(fitting, nursery, plan, families, plan.runs)
-        verdicts = judge(features, self._members(families, plan.runs), tried, threads)
-        least = min(_SHARE_TO_STAY / self._effort, verdicts[0].share)
-        verdicts = [verdict for verdict in verdicts if verdict.share >= least]
-        total = sum(verdict.share for verdict in verdicts)
-        verdicts = [verdict._replace(share=verdict.share / total) for verdict in verdicts]
+            going_on = list(dict.fromkeys(family for own in finalists for family in own))
+            self._run(fitting, nursery, plan, going_on, plan.runs)
+        blends = []
+        for (entered, effort), families in zip(fields, finalists, strict=True):
+            verdicts = judge(features, self._members(families, plan.runs), len(entered), threads)
+            least = min(_SHARE_TO_STAY / effort, verdicts[0].share)
+            blends.append([verdict for verdict in verdicts if verdict.share >= least])
+        verdicts = averaged(blends)
 
         if plan.hurried or fitting.seconds_left <= 0:
             reason, ending = Reason.SECONDS, "as far as max_time allowed"
@@ -123,6 +127,14 @@ class DefaultTrainer:
     def _outcome(self, ensemble: Ensemble, report: dict[str, Any], cut_short: bool) -> Outcome:
         self._kept = ensemble
         return Outcome(ensemble.networks, ensemble.shares, report, cut_short)
+
+    def _race(
+        self, features: Features, plan: Plan, families: list[Family], effort: int, threads: int
+    ) -> list[Family]:
+        """Those whose first runs earn them the others."""
+        race = judge(features, self._members(families, plan.race), len(families), threads)
+        least = min(_SHARE_TO_GO_ON / effort, race[0].share)
+        return [verdict.family for verdict in race if verdict.share >= least or verdict.close]
 
     def _run(
         self, fitting: Fitting, nursery: Nursery, plan: Plan, families: list[Family], runs: int

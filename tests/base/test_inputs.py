@@ -77,7 +77,7 @@ def test_every_half_precision_number_is_read_exactly():
     assert_array_equal(Network.from_arrays([[[1.0]]], [[0.0]]).predict(values).ravel(), values)
 
 
-# On this noise, plain lm's refinement magnifies a change in the last bit to 0.1 in three iterations.
+# On this noise, plain lm magnifies a change in the last bit to 0.1 in three iterations.
 @pytest.mark.parametrize(
     "settings", [{}, {"direction": "adam", "batch_size": 64}, {"direction": "lm", "l2": "auto"}]
 )
